@@ -1,0 +1,1 @@
+//! Calls gRPC services across many providers.

@@ -1,0 +1,1 @@
+//! Penstock programs to run and copy.

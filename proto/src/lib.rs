@@ -1,0 +1,1 @@
+//! Wire conventions and code generation for Penstock.

@@ -1,0 +1,1 @@
+//! Serves gRPC services on Dubbo-style thread pools.

@@ -1,0 +1,1 @@
+//! Announcing and finding Penstock providers.

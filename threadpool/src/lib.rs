@@ -1,0 +1,1 @@
+//! Exact thread pools with the models of Dubbo, Tomcat and the JDK.
