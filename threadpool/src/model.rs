@@ -1,0 +1,152 @@
+//! The choices that are made by name: thread model, shedding and rejection policy.
+
+use std::{fmt, str::FromStr};
+
+/// A thread model: default sizes, an order of growth, and what happens to idle threads.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Model {
+    /// Starts a thread for each task up to `threads`, and keeps them all.
+    Fixed,
+    /// Queues first, then grows; idle threads above the core retire. The JDK's general pool.
+    Cached,
+    /// Queues first, then grows; never shrinks.
+    Limited,
+    /// Grows first, then queues; idle threads above the core retire.
+    Eager,
+    /// Like [`Model::Eager`], with the core threads started at once and an unbounded queue.
+    Tomcat,
+    /// One thread, which runs tasks strictly in order.
+    Single,
+}
+
+impl Model {
+    /// Every model.
+    pub const ALL: &'static [Self] = &[
+        Self::Fixed,
+        Self::Cached,
+        Self::Limited,
+        Self::Eager,
+        Self::Tomcat,
+        Self::Single,
+    ];
+
+    /// The name used in configuration.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Fixed => "fixed",
+            Self::Cached => "cached",
+            Self::Limited => "limited",
+            Self::Eager => "eager",
+            Self::Tomcat => "tomcat",
+            Self::Single => "single",
+        }
+    }
+
+    /// Whether the pool grows to its maximum before it queues.
+    pub const fn is_thread_first(self) -> bool {
+        matches!(self, Self::Eager | Self::Tomcat)
+    }
+
+    /// Whether idle threads above the core retire.
+    pub const fn shrinks(self) -> bool {
+        matches!(self, Self::Cached | Self::Eager | Self::Tomcat)
+    }
+}
+
+/// Whether a pool drops queued work that it cannot serve in time.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Shed {
+    /// Plain FIFO: only a job whose deadline has passed is dropped.
+    #[default]
+    Off,
+    /// The queue absorbs a burst; once it stands, jobs that would be late are refused early.
+    Adaptive,
+}
+
+impl Shed {
+    /// Every mode.
+    pub const ALL: &'static [Self] = &[Self::Off, Self::Adaptive];
+
+    /// The name used in configuration.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Off => "off",
+            Self::Adaptive => "adaptive",
+        }
+    }
+}
+
+/// What happens to a task that finds the pool full.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Rejection {
+    /// Hand the task back, with the reason and the pool's numbers.
+    #[default]
+    Abort,
+    /// Run the task on the submitting thread.
+    CallerRuns,
+    /// Drop the task; its handle resolves with an error.
+    Discard,
+    /// Drop the task that has been queued longest, and queue this one. With nothing queued, abort.
+    DiscardOldest,
+}
+
+impl Rejection {
+    /// Every policy.
+    pub const ALL: &'static [Self] = &[
+        Self::Abort,
+        Self::CallerRuns,
+        Self::Discard,
+        Self::DiscardOldest,
+    ];
+
+    /// The name used in configuration.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Abort => "abort",
+            Self::CallerRuns => "caller-runs",
+            Self::Discard => "discard",
+            Self::DiscardOldest => "discard-oldest",
+        }
+    }
+}
+
+/// A name that is not a [`Model`], a [`Shed`] or a [`Rejection`].
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("unknown {what} {given:?}; expected one of: {}", expected.join(", "))]
+pub struct ParseNameError {
+    what: &'static str,
+    given: String,
+    expected: Vec<&'static str>,
+}
+
+macro_rules! by_name {
+    ($type:ty, $what:literal) => {
+        impl fmt::Display for $type {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.pad(self.name())
+            }
+        }
+
+        /// Ignores case and surrounding space, and reads `_` as `-`.
+        impl FromStr for $type {
+            type Err = ParseNameError;
+
+            fn from_str(text: &str) -> Result<Self, ParseNameError> {
+                let wanted = text.trim().to_ascii_lowercase().replace('_', "-");
+                let found = Self::ALL.iter().find(|choice| choice.name() == wanted);
+                found.copied().ok_or_else(|| ParseNameError {
+                    what: $what,
+                    given: text.to_owned(),
+                    expected: Self::ALL.iter().map(|choice| choice.name()).collect(),
+                })
+            }
+        }
+    };
+}
+
+by_name!(Model, "thread model");
+by_name!(Shed, "shed mode");
+by_name!(Rejection, "rejection policy");
