@@ -1,1 +1,3 @@
 //! Wire conventions and code generation for Penstock.
+
+pub mod settings;

@@ -1,0 +1,46 @@
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use serde::de::DeserializeOwned;
+
+use super::ConfigError;
+
+/// The size in bytes of the largest configuration file that is read.
+pub const MAX_FILE_SIZE: usize = 4 << 20;
+
+/// Reads settings from a TOML file. An error names the file and the line.
+pub fn from_file<T: DeserializeOwned>(path: impl AsRef<Path>) -> Result<T, ConfigError> {
+    let path = path.as_ref();
+    from_toml(&read_file(path)?).map_err(|error| error.in_file(path))
+}
+
+/// Reads settings from TOML text. An error names the line, but never quotes it: it may hold a secret.
+pub fn from_toml<T: DeserializeOwned>(text: &str) -> Result<T, ConfigError> {
+    toml::from_str(text).map_err(|error| {
+        let located = ConfigError::new(error.message().trim_end());
+        match error
+            .span()
+            .and_then(|span| text.as_bytes().get(..span.start))
+        {
+            Some(before) => located.on_line(before.split(|&byte| byte == b'\n').count()),
+            None => located,
+        }
+    })
+}
+
+/// Reads the text of a configuration file, which is UTF-8 and at most [`MAX_FILE_SIZE`] long.
+pub fn read_file(path: &Path) -> Result<String, ConfigError> {
+    let fail = |cause: String| ConfigError::new(cause).in_file(path);
+    let mut bytes = Vec::new();
+    File::open(path)
+        .and_then(|file| file.take(MAX_FILE_SIZE as u64 + 1).read_to_end(&mut bytes))
+        .map_err(|error| fail(format!("cannot read the configuration file: {error}")))?;
+    if bytes.len() > MAX_FILE_SIZE {
+        return Err(fail(format!(
+            "a configuration file may be at most {} MiB",
+            MAX_FILE_SIZE >> 20
+        )));
+    }
+    String::from_utf8(bytes).map_err(|error| fail(format!("save the file as UTF-8: {error}")))
+}

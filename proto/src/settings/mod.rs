@@ -1,0 +1,29 @@
+//! What the configurations of providers and consumers share.
+//!
+//! Applications use [`PoolSettings`] to describe a pool in code, and meet [`ConfigError`] when a
+//! configuration is wrong. The rest reads settings as people type them: keys and names in any
+//! case, numbers with or without quotes, and files with a byte-order mark or CRLF line ends.
+
+mod choices;
+mod error;
+mod file;
+mod pool;
+mod suggest;
+mod table;
+mod value;
+
+pub use choices::Threadpool;
+pub use error::ConfigError;
+pub use file::{MAX_FILE_SIZE, from_file, from_toml, read_file};
+pub use pool::PoolSettings;
+#[doc(hidden)]
+pub use {
+    crate::__settings_table as table,
+    serde,
+    suggest::{nearest, same_name, unknown},
+    table::{Entry, Table, find_key, name_key, read_table, set_key},
+    value::{ByteSize, Secret, Value, lenient, one_of, write_value},
+};
+
+#[cfg(test)]
+mod tests;
