@@ -1,3 +1,17 @@
-//! Wire conventions and code generation for Penstock.
+//! What Penstock's providers and consumers share: code generation and wire conventions.
+//!
+//! tonic's [`Request`], [`Response`] and [`Status`] are the vocabulary of handlers and stubs.
 
+pub mod blocking;
+mod cancel;
+pub mod descriptor;
+mod scope;
 pub mod settings;
+#[cfg(feature = "tls")]
+pub mod tls;
+pub mod wire;
+
+pub use cancel::Cancellation;
+pub use scope::CallScope;
+pub use tonic::{Code, Request, Response, Status, metadata};
+pub use {bytes, prost, prost_types, tonic};

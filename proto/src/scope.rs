@@ -1,0 +1,103 @@
+//! What a call made from inside a handler inherits from the call being served.
+
+use std::cell::RefCell;
+use std::future::poll_fn;
+use std::pin::pin;
+use std::time::Instant;
+
+use crate::Cancellation;
+use crate::wire::TraceContext;
+
+/// The deadline, cancellation and trace context of the call that a handler is serving.
+///
+/// A provider enters it around the handler, and a consumer reads it when a call starts. To carry
+/// it to a thread or task of your own, take [`CallScope::current`] there and use
+/// [`CallScope::enter`] or [`CallScope::wrap`].
+#[derive(Clone, Debug, Default)]
+pub struct CallScope {
+    deadline: Option<Instant>,
+    cancellation: Cancellation,
+    trace: Option<TraceContext>,
+}
+
+thread_local! {
+    static CURRENT: RefCell<Option<CallScope>> = const { RefCell::new(None) };
+}
+
+impl CallScope {
+    /// A scope with nothing to inherit. Enter it to make calls that outlive the one being served.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Sets the deadline.
+    pub fn with_deadline(mut self, deadline: Option<Instant>) -> Self {
+        self.deadline = deadline;
+        self
+    }
+
+    /// Sets the trace context.
+    pub fn with_trace(mut self, trace: Option<TraceContext>) -> Self {
+        self.trace = trace;
+        self
+    }
+
+    /// The scope that this thread is in, if any.
+    pub fn current() -> Option<Self> {
+        CURRENT.try_with(|slot| slot.borrow().clone()).ok()?
+    }
+
+    /// When the caller stops waiting.
+    pub fn deadline(&self) -> Option<Instant> {
+        self.deadline
+    }
+
+    /// Fires when the result is no longer wanted.
+    pub fn cancellation(&self) -> &Cancellation {
+        &self.cancellation
+    }
+
+    /// The W3C trace context that the call came with.
+    pub fn trace(&self) -> Option<&TraceContext> {
+        self.trace.as_ref()
+    }
+
+    /// Runs `work` inside this scope.
+    pub fn enter<T>(&self, work: impl FnOnce() -> T) -> T {
+        let _restore = Restore(CURRENT.replace(Some(self.clone())));
+        work()
+    }
+
+    /// Runs `future` inside this scope, on whichever thread polls it.
+    pub async fn wrap<F: Future>(self, future: F) -> F::Output {
+        let mut future = pin!(future);
+        poll_fn(|cx| self.enter(|| future.as_mut().poll(cx))).await
+    }
+}
+
+/// Puts the outer scope back, after a panic too.
+struct Restore(Option<CallScope>);
+
+impl Drop for Restore {
+    fn drop(&mut self) {
+        CURRENT.set(self.0.take());
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn scopes_nest_and_do_not_outlive_a_panic() {
+        let deadline = Some(Instant::now());
+        let current = || CallScope::current().map(|scope| scope.deadline());
+        CallScope::new().with_deadline(deadline).enter(|| {
+            assert_eq!(CallScope::new().enter(current), Some(None));
+            let inner = || CallScope::new().enter(|| panic!("in a handler"));
+            std::panic::catch_unwind(inner).unwrap_err();
+            assert_eq!(current(), Some(deadline));
+        });
+        assert_eq!(current(), None);
+    }
+}

@@ -1,0 +1,291 @@
+//! Length-prefixed messages: a compression flag, a big-endian length, then the bytes.
+
+use std::io::{self, Read};
+
+use bytes::{Buf, BufMut, Bytes, BytesMut};
+use tonic::Status;
+
+use super::Compression;
+
+/// The bytes that come before each message.
+pub const PREFIX_LEN: usize = 5;
+
+/// The most that is set aside for a message on the word of its prefix alone.
+const MAX_RESERVATION: usize = 128 * 1024;
+
+fn too_large(size: impl std::fmt::Display, limit: usize) -> Status {
+    Status::resource_exhausted(format!(
+        "a message of {size} bytes is over the limit of {limit}; raise `max_message_size`"
+    ))
+}
+
+/// Writes messages with their prefixes.
+#[derive(Clone, Copy, Debug)]
+pub struct Framer {
+    compression: Compression,
+    limit: usize,
+}
+
+impl Framer {
+    /// A framer that refuses messages of more than `limit` bytes before compression.
+    pub fn new(compression: Compression, limit: usize) -> Self {
+        let limit = limit.min(i32::MAX as usize);
+        Self { compression, limit }
+    }
+
+    /// The compression that it applies.
+    pub fn compression(self) -> Compression {
+        self.compression
+    }
+
+    /// Appends a protobuf message to `out`.
+    pub fn encode(self, message: &impl prost::Message, out: &mut BytesMut) -> Result<(), Status> {
+        self.frame(message.encoded_len(), out, |out| message.encode_raw(out))
+    }
+
+    /// Appends a message that is encoded already to `out`.
+    pub fn encode_bytes(self, message: &[u8], out: &mut BytesMut) -> Result<(), Status> {
+        self.frame(message.len(), out, |out| out.put_slice(message))
+    }
+
+    fn frame(
+        self,
+        len: usize,
+        out: &mut BytesMut,
+        write: impl FnOnce(&mut BytesMut),
+    ) -> Result<(), Status> {
+        if len > self.limit {
+            return Err(too_large(len, self.limit));
+        }
+        if self.compression == Compression::None {
+            put_prefix(false, len, out);
+            write(out);
+            return Ok(());
+        }
+        let mut plain = BytesMut::with_capacity(len);
+        write(&mut plain);
+        let packed = read_all(self.compression.compress(&plain), u64::MAX)
+            .map_err(|error| Status::internal(format!("cannot compress a message: {error}")))?;
+        put_prefix(true, packed.len(), out);
+        out.put_slice(&packed);
+        Ok(())
+    }
+}
+
+fn put_prefix(compressed: bool, len: usize, out: &mut BytesMut) {
+    out.reserve(PREFIX_LEN + len);
+    out.put_u8(compressed.into());
+    out.put_u32(len as u32);
+}
+
+fn read_all(reader: io::Result<impl Read>, most: u64) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    reader?.take(most).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+/// Cuts a body's chunks into messages. A message that lies within one chunk is not copied.
+#[derive(Debug)]
+pub struct Deframer {
+    compression: Compression,
+    limit: usize,
+    /// The start of a message that began in an earlier chunk.
+    partial: BytesMut,
+    /// What is unread of the latest chunk.
+    chunk: Bytes,
+}
+
+impl Deframer {
+    /// A deframer that refuses messages of more than `limit` bytes, compressed or not.
+    pub fn new(compression: Compression, limit: usize) -> Self {
+        Self {
+            compression,
+            limit,
+            partial: BytesMut::new(),
+            chunk: Bytes::new(),
+        }
+    }
+
+    /// Adds the body's next chunk. Take every whole message first, to save a copy.
+    pub fn push(&mut self, chunk: Bytes) {
+        self.chunk = if self.chunk.is_empty() {
+            chunk
+        } else {
+            [&self.chunk[..], &chunk[..]].concat().into()
+        };
+    }
+
+    /// The next whole message, or `None` if it needs another chunk.
+    pub fn next_frame(&mut self) -> Result<Option<Frame>, Status> {
+        if self.partial.is_empty()
+            && let Some(len) = self.framed_len(&self.chunk)?
+            && len <= self.chunk.len()
+        {
+            let framed = self.chunk.split_to(len);
+            return Ok(Some(self.frame(framed)));
+        }
+        self.fill(PREFIX_LEN);
+        let Some(len) = self.framed_len(&self.partial)? else {
+            return Ok(None);
+        };
+        let reserved = len.min(MAX_RESERVATION);
+        self.partial
+            .reserve(reserved.saturating_sub(self.partial.len()));
+        self.fill(len);
+        if self.partial.len() < len {
+            return Ok(None);
+        }
+        let framed = std::mem::take(&mut self.partial).freeze();
+        Ok(Some(self.frame(framed)))
+    }
+
+    /// Checks, at the end of the body, that it did not stop inside a message.
+    pub fn finish(&self) -> Result<(), Status> {
+        if self.partial.is_empty() && self.chunk.is_empty() {
+            Ok(())
+        } else {
+            Err(Status::internal("the stream ended inside a message"))
+        }
+    }
+
+    /// Moves bytes from the chunk until `partial` holds `len`, or the chunk is used up.
+    fn fill(&mut self, len: usize) {
+        let count = len.saturating_sub(self.partial.len()).min(self.chunk.len());
+        self.partial.extend_from_slice(&self.chunk[..count]);
+        self.chunk.advance(count);
+    }
+
+    /// The length, with its prefix, of the message that `bytes` begin, once the prefix is whole.
+    fn framed_len(&self, bytes: &[u8]) -> Result<Option<usize>, Status> {
+        let Some(&[flag, ref len @ ..]) = bytes.first_chunk::<PREFIX_LEN>() else {
+            return Ok(None);
+        };
+        let len = u32::from_be_bytes(*len) as usize;
+        match flag {
+            2.. => Err(Status::internal(format!(
+                "a message's compression flag is {flag}, not 0 or 1"
+            ))),
+            1 if self.compression == Compression::None => Err(Status::internal(
+                "a message is compressed, but no grpc-encoding says how",
+            )),
+            _ if len > self.limit => Err(too_large(len, self.limit)),
+            _ => Ok(Some(PREFIX_LEN + len)),
+        }
+    }
+
+    fn frame(&self, framed: Bytes) -> Frame {
+        let compression = match framed[0] {
+            0 => Compression::None,
+            _ => self.compression,
+        };
+        Frame {
+            framed,
+            compression,
+            limit: self.limit,
+        }
+    }
+}
+
+/// One message as it arrived. Opening it is the costly part, and can be left to another thread.
+#[derive(Clone, Debug)]
+pub struct Frame {
+    framed: Bytes,
+    compression: Compression,
+    limit: usize,
+}
+
+impl Frame {
+    /// Whether the sender compressed this message.
+    pub fn is_compressed(&self) -> bool {
+        self.compression != Compression::None
+    }
+
+    /// The bytes on the wire, prefix included.
+    pub fn into_framed(self) -> Bytes {
+        self.framed
+    }
+
+    /// The message's bytes, decompressed.
+    pub fn into_bytes(mut self) -> Result<Bytes, Status> {
+        self.framed.advance(PREFIX_LEN);
+        if !self.is_compressed() {
+            return Ok(self.framed);
+        }
+        let reader = self.compression.decompress(&self.framed);
+        let plain = read_all(reader, (self.limit as u64).saturating_add(1))
+            .map_err(|error| Status::internal(format!("cannot decompress a message: {error}")))?;
+        if plain.len() > self.limit {
+            let size = format_args!("at least {} decompressed", plain.len());
+            return Err(too_large(size, self.limit));
+        }
+        Ok(plain.into())
+    }
+
+    /// The message, decompressed and decoded.
+    pub fn decode<T: prost::Message + Default>(self) -> Result<T, Status> {
+        T::decode(self.into_bytes()?).map_err(|error| Status::internal(error.to_string()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tonic::Code;
+
+    use super::*;
+
+    fn deframe(mut deframer: Deframer, body: &[u8], chunk: usize) -> Result<Vec<Bytes>, Status> {
+        let mut messages = Vec::new();
+        for chunk in body.chunks(chunk) {
+            deframer.push(Bytes::copy_from_slice(chunk));
+            while let Some(frame) = deframer.next_frame()? {
+                messages.push(frame.into_bytes()?);
+            }
+        }
+        deframer.finish().map(|()| messages)
+    }
+
+    fn every_compression() -> impl Iterator<Item = Compression> {
+        Compression::ACCEPTED
+            .split(',')
+            .map(|name| Compression::from_name(name).unwrap())
+    }
+
+    #[test]
+    fn messages_survive_every_chunking() {
+        let messages = [&b""[..], b"a", &[7; 40], b"", b"last"];
+        for compression in every_compression() {
+            let mut body = BytesMut::new();
+            for message in messages {
+                let framer = Framer::new(compression, 100);
+                framer.encode_bytes(message, &mut body).unwrap();
+            }
+            for chunk in 1..=body.len() {
+                let read = deframe(Deframer::new(compression, 100), &body, chunk);
+                assert_eq!(read.unwrap(), messages);
+            }
+        }
+    }
+
+    #[test]
+    fn the_limit_is_on_the_plain_message() {
+        for compression in every_compression() {
+            let mut body = BytesMut::new();
+            let framer = Framer::new(compression, 1000);
+            framer.encode_bytes(&[0; 1001], &mut body).unwrap_err();
+            framer.encode_bytes(&[0; 1000], &mut body).unwrap();
+            deframe(Deframer::new(compression, 1000), &body, 64).unwrap();
+            let error = deframe(Deframer::new(compression, 999), &body, 64).unwrap_err();
+            assert_eq!(error.code(), Code::ResourceExhausted);
+            assert!(error.message().contains("max_message_size"));
+        }
+    }
+
+    #[test]
+    fn malformed_bodies_are_errors() {
+        let bodies: [&[u8]; 4] = [b"\0\0", b"\0\0\0\0\x02a", b"\x01\0\0\0\0", b"\x07\0\0\0\0"];
+        for body in bodies {
+            let error = deframe(Deframer::new(Compression::None, 9), body, 3).unwrap_err();
+            assert_eq!(error.code(), Code::Internal);
+        }
+    }
+}

@@ -1,0 +1,135 @@
+//! Statuses in trailers.
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD_NO_PAD;
+use http::{HeaderMap, HeaderValue};
+use tonic::{Code, Status};
+
+use super::header::{self, GRPC_STATUS_DETAILS, REFUSED};
+
+/// Why a provider turned a call away. The handler never ran, so the call may go elsewhere.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Refusal {
+    /// The pool, or the cap on concurrent calls, was full.
+    Exhausted,
+    /// The call was shed from the queue, or was over a budget for waiting calls.
+    Shed,
+    /// The provider is shutting down.
+    Draining,
+}
+
+impl Refusal {
+    /// The refusal that a call's trailers state.
+    pub fn read(trailers: &HeaderMap) -> Option<Self> {
+        let value = trailers.get(REFUSED)?;
+        [Self::Exhausted, Self::Shed, Self::Draining]
+            .into_iter()
+            .find(|refusal| value == refusal.name())
+    }
+
+    /// The refusal that a failed call's status states.
+    pub fn of(status: &Status) -> Option<Self> {
+        Self::read(status.metadata().as_ref())
+    }
+
+    /// Adds the `penstock-refused` trailer.
+    pub fn write(self, trailers: &mut HeaderMap) {
+        trailers.insert(REFUSED, HeaderValue::from_static(self.name()));
+    }
+
+    /// The trailer's value.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Exhausted => "exhausted",
+            Self::Shed => "shed",
+            Self::Draining => "draining",
+        }
+    }
+
+    /// The status code that goes with it.
+    pub fn code(self) -> Code {
+        match self {
+            Self::Exhausted | Self::Shed => Code::ResourceExhausted,
+            Self::Draining => Code::Unavailable,
+        }
+    }
+}
+
+/// Adds a status and its metadata to `trailers`, less what [`header::strip_reserved`] removes.
+pub fn write_status(mut status: Status, trailers: &mut HeaderMap) {
+    header::strip_reserved(status.metadata_mut().as_mut());
+    status
+        .add_header(trailers)
+        .expect("percent-encoding and base64 give valid values");
+}
+
+/// Takes the status out of a peer's trailers, with the others as its metadata.
+///
+/// Returns `None` if there is no `grpc-status`. Details that are not base64 are left out.
+pub fn read_status(trailers: &mut HeaderMap) -> Option<Status> {
+    // tonic panics on details that it cannot decode, so it never sees them.
+    let details = trailers.remove(GRPC_STATUS_DETAILS);
+    let mut status = Status::from_header_map(trailers)?;
+    let details = details.and_then(|value| {
+        let unpadded = value.to_str().ok()?.trim_end_matches('=');
+        STANDARD_NO_PAD.decode(unpadded).ok()
+    });
+    if let Some(details) = details {
+        let metadata = std::mem::take(status.metadata_mut());
+        let (code, message) = (status.code(), status.message());
+        status = Status::with_details_and_metadata(code, message, details.into(), metadata);
+    }
+    Some(status)
+}
+
+/// A code's name in the gRPC specification, such as `DEADLINE_EXCEEDED`.
+pub fn code_name(code: Code) -> &'static str {
+    match code {
+        Code::Ok => "OK",
+        Code::Cancelled => "CANCELLED",
+        Code::Unknown => "UNKNOWN",
+        Code::InvalidArgument => "INVALID_ARGUMENT",
+        Code::DeadlineExceeded => "DEADLINE_EXCEEDED",
+        Code::NotFound => "NOT_FOUND",
+        Code::AlreadyExists => "ALREADY_EXISTS",
+        Code::PermissionDenied => "PERMISSION_DENIED",
+        Code::ResourceExhausted => "RESOURCE_EXHAUSTED",
+        Code::FailedPrecondition => "FAILED_PRECONDITION",
+        Code::Aborted => "ABORTED",
+        Code::OutOfRange => "OUT_OF_RANGE",
+        Code::Unimplemented => "UNIMPLEMENTED",
+        Code::Internal => "INTERNAL",
+        Code::Unavailable => "UNAVAILABLE",
+        Code::DataLoss => "DATA_LOSS",
+        Code::Unauthenticated => "UNAUTHENTICATED",
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_status_passed_on_loses_its_refusal_and_keeps_the_rest() {
+        let mut status = Status::with_details(Code::Aborted, "100% \u{263a}\n", "why".into());
+        Refusal::Shed.write(status.metadata_mut().as_mut());
+        status.metadata_mut().insert("k", "v".parse().unwrap());
+        let mut trailers = HeaderMap::new();
+        write_status(status, &mut trailers);
+        let read = read_status(&mut trailers).unwrap();
+        assert_eq!(read.message(), "100% \u{263a}\n");
+        assert_eq!(read.details(), b"why");
+        assert_eq!(read.metadata().get("k").unwrap(), "v");
+        assert_eq!(Refusal::of(&read), None);
+    }
+
+    #[test]
+    fn details_that_are_not_base64_are_left_out() {
+        let mut trailers = HeaderMap::new();
+        write_status(Status::not_found("gone"), &mut trailers);
+        trailers.insert(GRPC_STATUS_DETAILS, HeaderValue::from_static("!?"));
+        let read = read_status(&mut trailers).unwrap();
+        assert_eq!((read.code(), read.details()), (Code::NotFound, &[][..]));
+    }
+}

@@ -1,0 +1,69 @@
+//! The `grpc-timeout` header: at most eight digits and a unit.
+
+use std::time::Duration;
+
+use http::HeaderValue;
+
+const MAX_DIGITS: usize = 8;
+
+/// Each unit's letter and nanoseconds, finest first.
+const UNITS: [(u8, u64); 6] = [
+    (b'n', 1),
+    (b'u', 1_000),
+    (b'm', 1_000_000),
+    (b'S', 1_000_000_000),
+    (b'M', 60_000_000_000),
+    (b'H', 3_600_000_000_000),
+];
+
+/// Reads a `grpc-timeout` value; `None` if it is malformed.
+pub fn parse_timeout(value: &HeaderValue) -> Option<Duration> {
+    let (letter, digits) = value.as_bytes().split_last()?;
+    if digits.len() > MAX_DIGITS || !digits.first()?.is_ascii_digit() {
+        return None;
+    }
+    let count: u32 = str::from_utf8(digits).ok()?.parse().ok()?;
+    let (_, nanos) = UNITS.iter().find(|(unit, _)| unit == letter)?;
+    Some(Duration::from_nanos(*nanos) * count)
+}
+
+/// Writes a `grpc-timeout` value, rounded down to the finest unit that fits.
+pub fn format_timeout(timeout: Duration) -> HeaderValue {
+    let most = 10u128.pow(MAX_DIGITS as u32) - 1;
+    let (count, letter) = UNITS
+        .iter()
+        .map(|&(letter, nanos)| (timeout.as_nanos() / u128::from(nanos), letter))
+        .find(|&(count, _)| count <= most)
+        .unwrap_or((most, b'H'));
+    HeaderValue::try_from(format!("{}{}", count as u32, char::from(letter)))
+        .expect("digits and a letter are a valid value")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parse(text: &'static str) -> Option<Duration> {
+        parse_timeout(&HeaderValue::from_static(text))
+    }
+
+    #[test]
+    fn reads_every_unit_and_refuses_the_rest() {
+        assert_eq!(parse("7n"), Some(Duration::from_nanos(7)));
+        assert_eq!(parse("7u"), Some(Duration::from_micros(7)));
+        assert_eq!(parse("7m"), Some(Duration::from_millis(7)));
+        assert_eq!(parse("7S"), Some(Duration::from_secs(7)));
+        assert_eq!(parse("7M"), Some(Duration::from_secs(420)));
+        assert_eq!(parse("99999999H"), Some(Duration::from_hours(99_999_999)));
+        for bad in ["", "S", "7", "7s", "+7S", "-7S", "1.5S", "123456789n"] {
+            assert_eq!(parse(bad), None, "{bad}");
+        }
+    }
+
+    #[test]
+    fn writes_at_most_eight_digits() {
+        assert_eq!(format_timeout(Duration::from_millis(99)), "99000000n");
+        assert_eq!(format_timeout(Duration::from_secs(3)), "3000000u");
+        assert_eq!(format_timeout(Duration::MAX), "99999999H");
+    }
+}
