@@ -1,1 +1,3 @@
-//! Penstock programs to run and copy.
+//! Penstock programs to run and copy, and what their tests share.
+
+pub mod lab;

@@ -3,8 +3,11 @@
 //! tonic's [`Request`], [`Response`] and [`Status`] are the vocabulary of handlers and stubs.
 
 pub mod blocking;
+#[cfg(feature = "build")]
+pub mod build;
 mod cancel;
 pub mod descriptor;
+mod include;
 mod scope;
 pub mod settings;
 #[cfg(feature = "tls")]

@@ -1,0 +1,59 @@
+//! Generates the code of every example. One service needs only the first line of `main`.
+
+use std::error::Error;
+use std::path::PathBuf;
+use std::{env, fs};
+
+use penstock_proto::build::{self, Builder};
+
+fn main() -> Result<(), Box<dyn Error>> {
+    build::compile(&["proto/greeter.proto", "proto/notes.proto"], &["proto"])?;
+
+    Builder::new()
+        .name("lab")
+        .provider(false)
+        .prost(|prost| prost.bytes(["."]))
+        .compile(&["proto/lab.proto"], &["proto"])?;
+
+    // Plain tonic, for the service that moves onto a pool and as a peer in tests.
+    let tonic = || tonic_prost_build::configure().build_transport(false);
+    plain_tonic("counter", tonic())?;
+    plain_tonic("lab", tonic().extern_path(".lab.v1", "crate::lab::v1"))?;
+
+    awkward_files()
+}
+
+/// Writes tonic's code for `proto/<name>.proto`, and its descriptor set.
+fn plain_tonic(name: &str, tonic: tonic_prost_build::Builder) -> Result<(), Box<dyn Error>> {
+    let file = format!("proto/{name}.proto");
+    println!("cargo::rerun-if-changed={file}");
+    let mut compiler = protox::Compiler::new(["proto"])?;
+    compiler
+        .include_imports(true)
+        .include_source_info(true)
+        .open_file(file)?;
+    let descriptors = PathBuf::from(env::var("OUT_DIR")?).join(format!("{name}.v1.bin"));
+    fs::write(descriptors, compiler.encode_file_descriptor_set())?;
+    Ok(tonic.compile_fds(compiler.file_descriptor_set())?)
+}
+
+/// The files that `tests/codegen` compiles.
+fn awkward_files() -> Result<(), Box<dyn Error>> {
+    let files = [
+        "shop/v2/reports.proto",
+        "shop/v1/report.proto",
+        "names.proto",
+        "legacy.proto",
+    ];
+    Builder::new()
+        .name("awkward")
+        .async_methods(["shop.v1.Live", "Async"])
+        .prost(|prost| {
+            prost
+                .bytes([".shop.v1.Report.image"])
+                .extern_path(".common.units", "crate::units")
+                .type_attribute(".common.Money", "#[derive(PartialOrd)]")
+        })
+        .compile(&files, &["tests/codegen/proto"])?;
+    Ok(())
+}

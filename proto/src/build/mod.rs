@@ -1,0 +1,159 @@
+//! Generates messages, handler traits and stubs from `.proto` files, in a build script.
+//! It needs no `protoc`.
+//!
+//! ```no_run
+//! // build.rs
+//! fn main() -> Result<(), penstock_proto::build::Error> {
+//!     penstock_proto::build::compile(&["proto/reports.proto"], &["proto"])
+//! }
+//! ```
+//!
+//! The crate takes the result in with [`include_protos!`](crate::include_protos).
+
+mod asynchronous;
+mod comments;
+mod error;
+mod generate;
+mod info;
+mod model;
+mod options;
+mod provider;
+mod sources;
+mod stub;
+mod tree;
+
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+pub use error::Error;
+pub use prost_build;
+use sources::Sources;
+
+/// Generates code for `files` and all that they import, with the defaults of [`Builder`].
+///
+/// Each file must be inside one of the `includes`, the folders in which imports are looked up.
+pub fn compile(files: &[impl AsRef<Path>], includes: &[impl AsRef<Path>]) -> Result<(), Error> {
+    Builder::new().compile(files, includes)
+}
+
+/// Code generation with options.
+#[derive(Debug)]
+#[must_use = "nothing is generated until `compile` is called"]
+pub struct Builder {
+    prost: prost_build::Config,
+    async_methods: Vec<String>,
+    provider: bool,
+    consumer: bool,
+    name: String,
+    out_dir: Option<PathBuf>,
+}
+
+impl Default for Builder {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Builder {
+    /// Generates both halves, with blocking handlers.
+    pub fn new() -> Self {
+        let mut prost = prost_build::Config::new();
+        prost
+            .prost_path("::penstock_proto::prost")
+            .prost_types_path("::penstock_proto::prost_types");
+        Self {
+            prost,
+            async_methods: Vec::new(),
+            provider: true,
+            consumer: true,
+            name: "penstock".to_owned(),
+            out_dir: None,
+        }
+    }
+
+    /// Makes the handlers of these methods `async fn`.
+    ///
+    /// A name is a method (`shop.v1.Reports.Render`) or a whole service (`shop.v1.Reports`). Its
+    /// leading parts may be left out while it fits only one. An unknown name fails the build.
+    pub fn async_methods(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.async_methods.extend(names.into_iter().map(Into::into));
+        self
+    }
+
+    /// Whether to generate handler traits, which need the `penstock-provider` crate.
+    pub fn provider(mut self, generate: bool) -> Self {
+        self.provider = generate;
+        self
+    }
+
+    /// Whether to generate stubs, which need the `penstock-consumer` crate.
+    pub fn consumer(mut self, generate: bool) -> Self {
+        self.consumer = generate;
+        self
+    }
+
+    /// Sets prost's options for messages: extern paths, attributes, `Bytes` fields and the rest.
+    ///
+    /// Its options for `protoc`, output files and service generators have no effect.
+    ///
+    /// ```
+    /// let builder = penstock_proto::build::Builder::new().prost(|prost| {
+    ///     prost.bytes(["."]).extern_path(".money.v1", "::money::v1")
+    /// });
+    /// ```
+    pub fn prost(
+        mut self,
+        configure: impl FnOnce(&mut prost_build::Config) -> &mut prost_build::Config,
+    ) -> Self {
+        configure(&mut self.prost);
+        self
+    }
+
+    /// Names the output, for `include_protos!("name")`. A build script that compiles more than
+    /// once gives each run its own name.
+    pub fn name(mut self, name: impl Into<String>) -> Self {
+        self.name = name.into();
+        self
+    }
+
+    /// Writes `<name>.rs` and its descriptor sets to `folder` in place of Cargo's `OUT_DIR`.
+    pub fn out_dir(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.out_dir = Some(folder.into());
+        self
+    }
+
+    /// Generates code for `files` and all that they import, and tells Cargo to run the build
+    /// script again when any of them changes.
+    ///
+    /// Each file must be inside one of the `includes`, the folders in which imports are looked up.
+    /// The well-known types and `penstock/options.proto` are built in.
+    pub fn compile(
+        mut self,
+        files: &[impl AsRef<Path>],
+        includes: &[impl AsRef<Path>],
+    ) -> Result<(), Error> {
+        let out_dir = self
+            .out_dir
+            .take()
+            .or_else(|| env::var_os("OUT_DIR").map(PathBuf::from));
+        let out_dir = out_dir.ok_or_else(|| {
+            Error::new("OUT_DIR is not set; call this from a build script, or set `out_dir`")
+        })?;
+        let files: Vec<&Path> = files.iter().map(AsRef::as_ref).collect();
+        let includes: Vec<&Path> = includes.iter().map(AsRef::as_ref).collect();
+        let sources = Sources::load(&files, &includes)?;
+        for path in sources.paths() {
+            println!("cargo::rerun-if-changed={}", path.display());
+        }
+        let output = generate::generate(self, &sources)?;
+        fs::create_dir_all(&out_dir).map_err(|error| Error::at(out_dir.display(), error))?;
+        for (name, content) in output {
+            let path = out_dir.join(name);
+            // An untouched file keeps its time, so what includes it is not rebuilt.
+            if fs::read(&path).ok().as_ref() != Some(&content) {
+                fs::write(&path, content).map_err(|error| Error::at(path.display(), error))?;
+            }
+        }
+        Ok(())
+    }
+}

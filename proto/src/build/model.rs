@@ -1,0 +1,146 @@
+//! A service as the generators see it: its Rust names and types, and its checked options.
+
+use heck::{ToShoutySnakeCase, ToUpperCamelCase};
+use proc_macro2::{Ident, TokenStream};
+use prost_build::Comments;
+use prost_reflect::ServiceDescriptor;
+
+use super::options::{self, Options};
+use super::sources::Sources;
+use super::tree::Names;
+use super::{Error, stub};
+use crate::descriptor::Shape;
+
+pub(super) struct Service {
+    /// Such as `shop.v1.Reports`.
+    pub(super) full_name: String,
+    /// The same with `java_package` in place of the package, if the file sets it.
+    pub(super) java_name: String,
+    /// The `.proto` comment as `#[doc]` attributes; may be empty.
+    pub(super) docs: TokenStream,
+    pub(super) deprecated: bool,
+    pub(super) options: Options,
+    /// In the order of `ServiceInfo::methods`.
+    pub(super) methods: Vec<Method>,
+    /// `Reports`. This and the names below collide with nothing in their module.
+    pub(super) trait_name: Ident,
+    /// `REPORTS_SERVICE`, the static `ServiceInfo`.
+    pub(super) info_name: Ident,
+    /// `ReportsService`.
+    pub(super) service_name: Ident,
+    /// `ReportsStub`.
+    pub(super) stub_name: Ident,
+    /// `ReportsBlockingStub`.
+    pub(super) blocking_stub_name: Ident,
+}
+
+pub(super) struct Method {
+    /// As in the `.proto`, such as `Render`.
+    pub(super) proto_name: String,
+    /// The name in the trait.
+    pub(super) name: Ident,
+    /// The name in the stubs, which avoids [`stub::RESERVED`].
+    pub(super) stub_name: Ident,
+    /// The `.proto` comment as `#[doc]` attributes; may be empty.
+    pub(super) docs: TokenStream,
+    pub(super) deprecated: bool,
+    pub(super) shape: Shape,
+    /// The Rust type of a request message, relative to the service's module.
+    pub(super) request: TokenStream,
+    /// The Rust type of a reply message.
+    pub(super) reply: TokenStream,
+    pub(super) options: Options,
+    /// Whether the handler is an `async fn`.
+    pub(super) is_async: bool,
+}
+
+impl Service {
+    /// `trait_name` is claimed by the caller, so that every trait comes before any derived name.
+    pub(super) fn new(
+        service: &prost_build::Service,
+        trait_name: Ident,
+        names: &mut Names,
+        sources: &Sources,
+    ) -> Result<Self, Error> {
+        let descriptor = descriptor_of(service, sources);
+        let options = options::of_service(&descriptor, sources)?;
+        let mut trait_names = Names::default();
+        let mut stub_names = Names::reserving(stub::RESERVED);
+        let mut methods = Vec::new();
+        for (method, descriptor) in service.methods.iter().zip(descriptor.methods()) {
+            methods.push(Method {
+                proto_name: method.proto_name.clone(),
+                name: trait_names.claim(&method.name),
+                stub_name: stub_names.claim(&method.name),
+                docs: docs(&method.comments)?,
+                deprecated: method.options.deprecated(),
+                shape: Shape::new(method.client_streaming, method.server_streaming),
+                request: tokens(&method.input_type)?,
+                reply: tokens(&method.output_type)?,
+                options: options::of_method(&descriptor, &options, sources)?,
+                is_async: false,
+            });
+        }
+        // prost's own form of the name has the `_` that a leading digit needs.
+        let stem = match service.proto_name.to_upper_camel_case() {
+            stem if stem.starts_with(char::is_alphabetic) => stem,
+            _ => service.name.clone(),
+        };
+        let info_name = format!("{}_SERVICE", stem.to_shouty_snake_case());
+        let padding = if info_name.starts_with(char::is_numeric) {
+            "_"
+        } else {
+            ""
+        };
+        Ok(Self {
+            full_name: descriptor.full_name().to_owned(),
+            java_name: java_name(&descriptor),
+            docs: docs(&service.comments)?,
+            deprecated: service.options.deprecated(),
+            options,
+            methods,
+            trait_name,
+            info_name: names.claim(&format!("{padding}{info_name}")),
+            service_name: names.claim(&format!("{stem}Service")),
+            stub_name: names.claim(&format!("{stem}Stub")),
+            blocking_stub_name: names.claim(&format!("{stem}BlockingStub")),
+        })
+    }
+}
+
+pub(super) fn descriptor_of(
+    service: &prost_build::Service,
+    sources: &Sources,
+) -> ServiceDescriptor {
+    let full_name = format!("{}.{}", service.package, service.proto_name);
+    let found = sources
+        .pool
+        .get_service_by_name(full_name.trim_start_matches('.'));
+    found.expect("prost was given the services of this pool")
+}
+
+fn java_name(service: &ServiceDescriptor) -> String {
+    let file = service.parent_file();
+    let options = file.file_descriptor_proto().options.as_ref();
+    match options.map_or("", |options| options.java_package()) {
+        "" => service.full_name().to_owned(),
+        package => format!("{package}.{}", service.name()),
+    }
+}
+
+fn docs(comments: &Comments) -> Result<TokenStream, Error> {
+    let mut text = String::new();
+    comments.append_with_indent(0, &mut text);
+    tokens(&text)
+}
+
+pub(super) fn tokens(code: &str) -> Result<TokenStream, Error> {
+    code.parse().map_err(not_rust)
+}
+
+/// prost pastes the user's attributes and paths into its output unchecked.
+pub(super) fn not_rust(cause: impl std::fmt::Display) -> Error {
+    Error::new(format!(
+        "the generated code is not valid Rust ({cause}); check the attributes and extern paths in the build script"
+    ))
+}

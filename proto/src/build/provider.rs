@@ -1,0 +1,115 @@
+//! Generates the provider's half: the handler trait, and the type that makes a service of it.
+
+use proc_macro2::{Literal, TokenStream};
+use quote::{format_ident, quote};
+
+use super::model::{Method, Service};
+use crate::descriptor::Shape;
+
+pub(super) fn generate(service: &Service) -> TokenStream {
+    let Service {
+        full_name,
+        docs,
+        trait_name,
+        service_name,
+        info_name,
+        ..
+    } = service;
+    let declarations = service.methods.iter().map(declaration);
+    let bindings = service.methods.iter().enumerate();
+    let bindings = bindings.map(|(index, method)| binding(service, index, method));
+    let trait_doc =
+        format!(" The handler of `{full_name}`. Serve one with [`{service_name}::new`].");
+    let service_doc = format!(" Makes a provider's service from a [`{trait_name}`] handler.");
+    quote! {
+        #docs
+        #[doc = ""]
+        #[doc = #trait_doc]
+        pub trait #trait_name: ::core::marker::Send + ::core::marker::Sync + 'static {
+            #(#declarations)*
+        }
+
+        #[doc = #service_doc]
+        #[derive(Debug)]
+        #[non_exhaustive]
+        pub struct #service_name;
+
+        impl #service_name {
+            /// A service whose calls go to `handler`.
+            pub fn new<H: self::#trait_name>(handler: H) -> ::penstock_provider::Service {
+                Self::from_arc(::std::sync::Arc::new(handler))
+            }
+
+            /// A service whose calls go to a handler that is shared with other code.
+            pub fn from_arc<H: self::#trait_name>(
+                handler: ::std::sync::Arc<H>,
+            ) -> ::penstock_provider::Service {
+                ::penstock_provider::codegen::ServiceBuilder::new(&#info_name, handler)
+                    #(#bindings)*
+                    .build()
+            }
+        }
+    }
+}
+
+fn declaration(method: &Method) -> TokenStream {
+    let Method {
+        name,
+        docs,
+        request,
+        reply,
+        ..
+    } = method;
+    let (stream, sender) = if method.is_async {
+        (quote!(AsyncRequestStream), quote!(AsyncReplySender))
+    } else {
+        (quote!(RequestStream), quote!(ReplySender))
+    };
+    let request = if method.shape.streams_requests() {
+        quote!(::penstock_provider::#stream<#request>)
+    } else {
+        quote!(#request)
+    };
+    let (replies, success) = if method.shape.streams_replies() {
+        (
+            quote!(replies: ::penstock_provider::#sender<#reply>),
+            quote!(()),
+        )
+    } else {
+        (quote!(), quote!(::penstock_proto::Response<#reply>))
+    };
+    let mut output = quote!(::core::result::Result<#success, ::penstock_proto::Status>);
+    if method.is_async {
+        output = quote!(impl ::core::future::Future<Output = #output> + ::core::marker::Send);
+    }
+    quote! {
+        #docs
+        fn #name(&self, request: ::penstock_proto::Request<#request>, #replies) -> #output;
+    }
+}
+
+fn binding(service: &Service, index: usize, method: &Method) -> TokenStream {
+    let (trait_name, name) = (&service.trait_name, &method.name);
+    let index = Literal::usize_unsuffixed(index);
+    let handle = quote!(<H as self::#trait_name>::#name);
+    let bind = match method.shape {
+        Shape::Unary => format_ident!("unary"),
+        Shape::ServerStreaming => format_ident!("server_streaming"),
+        Shape::ClientStreaming => format_ident!("client_streaming"),
+        Shape::BidiStreaming => format_ident!("bidi_streaming"),
+    };
+    if !method.is_async {
+        return quote!(.#bind(#index, #handle));
+    }
+    let bind = format_ident!("async_{bind}");
+    let arguments = if method.shape.streams_replies() {
+        quote!(request, replies)
+    } else {
+        quote!(request)
+    };
+    quote! {
+        .#bind(#index, |handler: ::std::sync::Arc<H>, #arguments| async move {
+            #handle(&*handler, #arguments).await
+        })
+    }
+}
