@@ -1,0 +1,132 @@
+use std::fmt;
+use std::net::{Ipv6Addr, SocketAddr};
+use std::path::PathBuf;
+use std::str::FromStr;
+
+/// Where a provider listens.
+///
+/// Parsed from `host:port`, `[::1]:port` or `unix:/path`. The prefixes `http://`, `grpc://` and
+/// `tri://` are allowed and change nothing.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Address {
+    /// A TCP port.
+    Tcp {
+        /// A name or an IP address, without brackets.
+        host: String,
+        /// The port.
+        port: u16,
+    },
+    /// A Unix socket.
+    Unix(PathBuf),
+}
+
+impl Address {
+    /// A TCP port on a host, which is a name or an IP address without brackets.
+    pub fn tcp(host: impl Into<String>, port: u16) -> Self {
+        Self::Tcp {
+            host: host.into(),
+            port,
+        }
+    }
+}
+
+impl From<SocketAddr> for Address {
+    fn from(address: SocketAddr) -> Self {
+        Self::tcp(address.ip().to_string(), address.port())
+    }
+}
+
+impl FromStr for Address {
+    type Err = AddressError;
+
+    fn from_str(text: &str) -> Result<Self, AddressError> {
+        let text = text.trim();
+        let error = |problem| AddressError {
+            text: text.to_owned(),
+            problem,
+        };
+        if let Some(path) = text.strip_prefix("unix:") {
+            return match path.strip_prefix("//").unwrap_or(path) {
+                "" => Err(error("the socket's path is missing")),
+                path => Ok(Self::Unix(path.into())),
+            };
+        }
+        let authority = match text.split_once("://") {
+            None => text,
+            Some(("http" | "grpc" | "tri", rest)) => rest.trim_end_matches('/'),
+            Some(("https", _)) => {
+                return Err(error("TLS is turned on by the `tls` setting, not a scheme"));
+            }
+            Some(_) => return Err(error("its scheme is not known")),
+        };
+        let (host, port) = authority
+            .rsplit_once(':')
+            .ok_or_else(|| error("the port is missing"))?;
+        let port = port
+            .parse()
+            .ok()
+            .filter(|&port| port != 0)
+            .ok_or_else(|| error("the port must be a number from 1 to 65535"))?;
+        let is_name = |c: char| c.is_ascii_alphanumeric() || "-._".contains(c);
+        match host.strip_prefix('[').and_then(|h| h.strip_suffix(']')) {
+            Some(ip) if ip.parse::<Ipv6Addr>().is_ok() => Ok(Self::tcp(ip, port)),
+            None if !host.is_empty() && host.chars().all(is_name) => Ok(Self::tcp(host, port)),
+            _ => Err(error(
+                "the host must be a name, an IPv4 address or an IPv6 address in brackets",
+            )),
+        }
+    }
+}
+
+impl fmt::Display for Address {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Tcp { host, port } if host.contains(':') => write!(f, "[{host}]:{port}"),
+            Self::Tcp { host, port } => write!(f, "{host}:{port}"),
+            Self::Unix(path) => write!(f, "unix:{}", path.display()),
+        }
+    }
+}
+
+/// Text that is not an [`Address`].
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("`{text}` is not an address: {problem}; write `host:port` or `unix:/path`")]
+pub struct AddressError {
+    text: String,
+    problem: &'static str,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn spellings_of_one_address_agree() {
+        for (text, canonical) in [
+            (" db-1.local:80 ", "db-1.local:80"),
+            ("http://127.0.0.1:80/", "127.0.0.1:80"),
+            ("tri://[::1]:80", "[::1]:80"),
+            ("unix:///run/a.sock", "unix:/run/a.sock"),
+            ("unix:a.sock", "unix:a.sock"),
+        ] {
+            assert_eq!(text.parse::<Address>().unwrap().to_string(), canonical);
+        }
+    }
+
+    #[test]
+    fn errors_name_the_cause() {
+        for (text, cause) in [
+            ("localhost", "port is missing"),
+            ("localhost:70000", "1 to 65535"),
+            ("::1:80", "in brackets"),
+            (":80", "host must be"),
+            ("https://a:443", "`tls`"),
+            ("dubbo://a:20880", "scheme"),
+            ("unix:", "path is missing"),
+        ] {
+            let message = text.parse::<Address>().unwrap_err().to_string();
+            assert!(message.contains(cause), "{message}");
+        }
+    }
+}
