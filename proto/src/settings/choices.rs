@@ -1,10 +1,11 @@
-//! The pool keys whose value is a name.
+//! The keys whose value is a name.
 
 use std::fmt;
 
 use penstock_threadpool::{Model, Rejection, Shed};
 
 use super::{Value, one_of, same_name};
+use crate::wire::Compression;
 
 /// The `threadpool` key: a thread model, or no pool at all.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -108,5 +109,30 @@ impl Value for Rejection {
 
     fn to_text(&self) -> String {
         self.to_string()
+    }
+}
+
+impl Value for Compression {
+    fn parse(text: &str) -> Result<Self, String> {
+        if same_name(text, Self::None.name()) {
+            return Ok(Self::None);
+        }
+        let names = [
+            ("none", Self::None.name()),
+            ("gzip", "gzip"),
+            ("zstd", "zstd"),
+        ];
+        let name = one_of("compression", text, &names)?;
+        Self::from_name(name)
+            .ok_or_else(|| format!("this program was built without the cargo feature `{name}`"))
+    }
+
+    fn to_text(&self) -> String {
+        if *self == Self::None {
+            "none"
+        } else {
+            self.name()
+        }
+        .to_owned()
     }
 }

@@ -3,7 +3,7 @@ use std::time::Duration;
 use penstock_threadpool::{Model, Rejection, Shed, Spec};
 
 use super::choices::check_rejection;
-use super::{ByteSize, ConfigError, Threadpool, table};
+use super::{ByteSize, ConfigError, Threadpool, set_key, table};
 
 /// Below this a thread cannot run a call at all, so the number lacks its unit.
 const SMALLEST_STACK: ByteSize = ByteSize(64 << 10);
@@ -70,6 +70,17 @@ impl PoolSettings {
     /// Uses no pool: handlers run on the I/O runtime, and must never block.
     pub fn direct() -> Self {
         Self::new().threadpool(Threadpool::Direct)
+    }
+
+    /// Reads keys and their values as text, such as the options of a `.proto` file.
+    pub fn from_pairs<'a>(
+        pairs: impl IntoIterator<Item = (&'a str, &'a str)>,
+    ) -> Result<Self, ConfigError> {
+        let mut settings = Self::new();
+        for (key, text) in pairs {
+            set_key(&mut settings, key, text).map_err(ConfigError::new)?;
+        }
+        Ok(settings)
     }
 
     /// Sets the thread model.

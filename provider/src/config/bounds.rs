@@ -1,0 +1,39 @@
+//! The bound that code declares on a service's threads.
+
+use super::PoolPlan;
+
+/// The pools that run a service's handlers have at most `max_threads` threads between them.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Bound {
+    pub(super) service: String,
+    pub(super) max_threads: usize,
+    /// Distinct indexes into the plan's pools.
+    pub(super) pools: Vec<usize>,
+}
+
+impl Bound {
+    /// Checks the bound, given how many threads the pool at each index would have.
+    pub(crate) fn check(
+        &self,
+        pools: &[PoolPlan],
+        threads: impl Fn(usize) -> usize,
+    ) -> Result<(), String> {
+        let total = self.pools.iter().fold(0, |total: usize, &index| {
+            total.saturating_add(threads(index))
+        });
+        if total <= self.max_threads {
+            return Ok(());
+        }
+        let shares: Vec<_> = self
+            .pools
+            .iter()
+            .map(|&index| format!("{} in pool `{}`", threads(index), pools[index].name))
+            .collect();
+        Err(format!(
+            "the program's code bounds `{}` to max_threads = {}, but it would have {}; lower `threads`",
+            self.service,
+            self.max_threads,
+            shares.join(" and "),
+        ))
+    }
+}

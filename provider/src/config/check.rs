@@ -1,0 +1,129 @@
+//! Checks a configuration without the program that it is for.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+
+use penstock_proto::settings::{ConfigError, PoolSettings};
+use serde::Serialize;
+
+use super::env::Layers;
+use super::{Config, Declared, PoolPlan};
+
+/// The settings that a valid configuration puts in effect, without its secrets.
+///
+/// `Display` prints them for people, and `Serialize` for programs.
+#[derive(Clone, Debug, Serialize)]
+pub struct CheckedConfig {
+    server: BTreeMap<&'static str, String>,
+    defaults: String,
+    pools: BTreeMap<String, String>,
+    services: BTreeMap<String, String>,
+    warnings: Vec<String>,
+}
+
+impl Config {
+    /// Checks all that can be checked without the program, and gives the settings in effect.
+    ///
+    /// Only the program knows its services and methods, their `.proto` options, the bounds in its
+    /// code, its cargo features and its environment. They are checked when it starts.
+    pub fn check(&self) -> Result<CheckedConfig, ConfigError> {
+        let layers = Layers::new(self, [("", ""); 0], &[])?;
+        self.check_layers(&layers)
+            .map_err(|error| layers.locate(error))
+    }
+
+    fn check_layers(&self, layers: &Layers) -> Result<CheckedConfig, ConfigError> {
+        let plan = layers.plan(&self.implied_services())?;
+        let mut warnings = plan.warnings.clone();
+        let defaults = match &self.defaults.pool {
+            settings if settings.is_direct() => "direct".to_owned(),
+            PoolSettings {
+                pool: Some(name), ..
+            } if self.pools.contains_key(name) => format!("pool {name}"),
+            PoolSettings {
+                pool: Some(name), ..
+            } => {
+                let cause = penstock_proto::settings::unknown(
+                    "pool",
+                    name,
+                    self.pools.keys().map(String::as_str),
+                );
+                return Err(ConfigError::new(cause).at("[defaults]"));
+            }
+            settings => {
+                let pool = PoolPlan::new(String::new(), settings)
+                    .map_err(|error| error.at("[defaults]"))?;
+                warnings.extend(
+                    pool.warning()
+                        .map(|warning| format!("[defaults]: {warning}")),
+                );
+                pool.to_string()
+            }
+        };
+        let named = plan.pools.iter().filter(|pool| pool.is_named);
+        Ok(CheckedConfig {
+            server: plan.server.entries().into_iter().collect(),
+            defaults,
+            pools: named
+                .map(|pool| (pool.name.clone(), pool.to_string()))
+                .collect(),
+            services: plan
+                .services
+                .iter()
+                .map(|service| (service.key(), plan.describe_settings(service)))
+                .collect(),
+            warnings,
+        })
+    }
+
+    /// The exports that the entries speak of. One for a bare name is left out if it only adds to others.
+    fn implied_services(&self) -> Vec<Declared> {
+        let export = |key: &String| {
+            let (group, rest) = key
+                .rsplit_once('/')
+                .map_or((None, key.as_str()), |(group, rest)| (Some(group), rest));
+            let (name, version) = rest
+                .split_once(':')
+                .map_or((rest, None), |(name, version)| (name, Some(version)));
+            let (group, version) = (group.map(str::to_owned), version.map(str::to_owned));
+            Declared {
+                name: name.to_owned(),
+                group,
+                version,
+                ..Declared::default()
+            }
+        };
+        let mut exports: Vec<Declared> = self.services.0.keys().map(export).collect();
+        let is_bare = |export: &Declared| export.key() == export.name;
+        let qualified: BTreeSet<String> = exports
+            .iter()
+            .filter(|e| !is_bare(e))
+            .map(|e| e.name.clone())
+            .collect();
+        exports.retain(|export| !is_bare(export) || !qualified.contains(&export.name));
+        exports
+    }
+}
+
+impl CheckedConfig {
+    /// Legal settings that probably do not do what was meant.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+}
+
+/// One setting, pool or service a line. The warnings are left out.
+impl fmt::Display for CheckedConfig {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (key, value) in &self.server {
+            writeln!(f, "{key:<20}{value}")?;
+        }
+        write!(f, "\ndefaults: {}", self.defaults)?;
+        for (kind, entries) in [("pool", &self.pools), ("service", &self.services)] {
+            for (name, settings) in entries {
+                write!(f, "\n{kind} {name}: {settings}")?;
+            }
+        }
+        Ok(())
+    }
+}

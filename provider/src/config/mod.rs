@@ -1,0 +1,39 @@
+//! A provider's configuration: what users write, and the checked [`Plan`] that it resolves to.
+
+mod address;
+mod bounds;
+mod check;
+mod declared;
+mod env;
+mod placing;
+mod plan;
+mod resolve;
+mod server;
+mod service;
+mod services;
+mod settings;
+
+pub use check::CheckedConfig;
+pub use service::{MethodConfig, ServiceConfig};
+pub use settings::{AdminConfig, Config, TlsConfig};
+
+pub(crate) use address::Listen;
+pub(crate) use declared::{Declared, DeclaredMethod};
+pub(crate) use plan::{MethodPlan, Placement, Plan, PoolPlan, ServicePlan};
+pub(crate) use resolve::resolve;
+pub(crate) use server::{AdminPlan, ServerPlan, TlsPlan};
+
+/// Generates builder methods that each set the optional field of the same name.
+macro_rules! setters {
+    ($($(#[$doc:meta])* $key:ident: $type:ty => $convert:expr;)*) => {$(
+        $(#[$doc])*
+        pub fn $key(mut self, $key: $type) -> Self {
+            self.$key = Some($convert);
+            self
+        }
+    )*};
+}
+use setters;
+
+#[cfg(test)]
+mod tests;

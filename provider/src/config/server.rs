@@ -1,0 +1,391 @@
+//! The keys that concern the whole provider, checked and with their defaults filled in.
+
+use std::fmt;
+use std::net::IpAddr;
+use std::ops::RangeInclusive;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use penstock_proto::settings::{ByteSize, ConfigError, Secret, Value};
+use penstock_proto::wire::Compression;
+
+use super::address::{self, Listen};
+use super::{AdminConfig, Config, TlsConfig};
+
+const KIB: usize = 1 << 10;
+const MIB: usize = 1 << 20;
+
+/// A time limit that is `None` is off.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct ServerPlan {
+    pub(crate) listen: Listen,
+    pub(crate) shutdown_grace: Duration,
+    pub(crate) shutdown_notice: Duration,
+    pub(crate) max_message_size: usize,
+    pub(crate) max_header_size: usize,
+    pub(crate) max_streams: u32,
+    pub(crate) max_connections: usize,
+    pub(crate) max_waiting_bytes: usize,
+    pub(crate) request_timeout: Option<Duration>,
+    pub(crate) idle_timeout: Option<Duration>,
+    pub(crate) keepalive_interval: Option<Duration>,
+    pub(crate) keepalive_timeout: Option<Duration>,
+    /// `None`: each reply is compressed as its request was.
+    pub(crate) compression: Option<Compression>,
+    pub(crate) tls: Option<TlsPlan>,
+    pub(crate) admin: Option<AdminPlan>,
+    /// A URL, which may hold a password.
+    pub(crate) registry: Option<Secret>,
+    pub(crate) application: Option<String>,
+    /// `host` or `host:port`.
+    pub(crate) advertise: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct TlsPlan {
+    pub(crate) cert: PathBuf,
+    pub(crate) key: PathBuf,
+    pub(crate) client_ca: Option<PathBuf>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct AdminPlan {
+    /// `host:port`.
+    pub(crate) listen: String,
+    pub(crate) token: Option<Secret>,
+}
+
+fn wrong(key: &str, cause: impl fmt::Display) -> ConfigError {
+    ConfigError::new(cause).at(key)
+}
+
+fn within<T: Ord + fmt::Display>(
+    key: &str,
+    value: T,
+    range: RangeInclusive<T>,
+) -> Result<T, ConfigError> {
+    if range.contains(&value) {
+        return Ok(value);
+    }
+    Err(wrong(
+        key,
+        format_args!(
+            "must be from {} to {}, not {value}",
+            range.start(),
+            range.end()
+        ),
+    ))
+}
+
+fn size(
+    key: &str,
+    given: Option<ByteSize>,
+    default: usize,
+    range: RangeInclusive<usize>,
+) -> Result<usize, ConfigError> {
+    let range = ByteSize(*range.start())..=ByteSize(*range.end());
+    within(key, given.unwrap_or(ByteSize(default)), range).map(|size| size.0)
+}
+
+fn time_limit(given: Option<Duration>, default_seconds: u64) -> Option<Duration> {
+    Some(given.unwrap_or(Duration::from_secs(default_seconds))).filter(|limit| !limit.is_zero())
+}
+
+fn needs_feature(key: &str, feature: &str, is_on: bool) -> Result<(), ConfigError> {
+    let cause = format!(
+        "this program was built without the cargo feature `{feature}` of penstock-provider"
+    );
+    if is_on {
+        Ok(())
+    } else {
+        Err(wrong(key, cause))
+    }
+}
+
+impl ServerPlan {
+    pub(super) fn new(config: &Config, warnings: &mut Vec<String>) -> Result<Self, ConfigError> {
+        let listen = config.listen.as_deref().unwrap_or("127.0.0.1:50051");
+        let max_message_size = size(
+            "max_message_size",
+            config.max_message_size,
+            4 * MIB,
+            1..=2048 * MIB,
+        )?;
+        let max_waiting_bytes = config
+            .max_waiting_bytes
+            .map_or(max_message_size.max(256 * MIB), |size| size.0);
+        if max_waiting_bytes < max_message_size {
+            let cause = format!(
+                "must be at least `max_message_size`, which is {}",
+                ByteSize(max_message_size)
+            );
+            return Err(wrong("max_waiting_bytes", cause));
+        }
+        let registry = config
+            .registry
+            .clone()
+            .filter(|url| !url.expose().is_empty());
+        let default_notice = Duration::from_secs(if registry.is_some() { 10 } else { 0 });
+        let plan = Self {
+            listen: Listen::parse(listen).map_err(|cause| wrong("listen", cause))?,
+            shutdown_grace: config.shutdown_grace.unwrap_or(Duration::from_secs(10)),
+            shutdown_notice: config.shutdown_notice.unwrap_or(default_notice),
+            max_message_size,
+            max_header_size: size(
+                "max_header_size",
+                config.max_header_size,
+                32 * KIB,
+                KIB..=16 * MIB,
+            )?,
+            max_streams: within(
+                "max_streams",
+                config.max_streams.unwrap_or(4096),
+                1..=32_768,
+            )?,
+            max_connections: within(
+                "max_connections",
+                config.max_connections.unwrap_or(10_000),
+                1..=100_000_000,
+            )?,
+            max_waiting_bytes,
+            request_timeout: time_limit(config.request_timeout, 30),
+            idle_timeout: time_limit(config.idle_timeout, 600),
+            keepalive_interval: time_limit(config.keepalive_interval, 60),
+            keepalive_timeout: time_limit(config.keepalive_timeout, 20),
+            compression: config.compression,
+            tls: config.tls.as_ref().map(TlsPlan::new).transpose()?,
+            admin: config
+                .admin
+                .as_ref()
+                .map(|admin| AdminPlan::new(admin, warnings))
+                .transpose()?,
+            registry,
+            application: config.application.clone().filter(|name| !name.is_empty()),
+            advertise: config
+                .advertise
+                .clone()
+                .filter(|address| !address.is_empty()),
+        };
+        plan.check_announcement()?;
+        let limits = [
+            ("shutdown_grace", Some(plan.shutdown_grace)),
+            ("request_timeout", plan.request_timeout),
+            ("idle_timeout", plan.idle_timeout),
+            ("keepalive_interval", plan.keepalive_interval),
+            ("keepalive_timeout", plan.keepalive_timeout),
+        ];
+        for (key, limit) in limits {
+            if let Some(limit) = limit.filter(|limit| (1..=60).contains(&limit.as_millis())) {
+                let meant = limit.as_millis();
+                warnings.push(format!("`{key}` is only {limit:?}; a bare number is milliseconds, so for seconds write \"{meant}s\""));
+            }
+        }
+        Ok(plan)
+    }
+
+    fn check_announcement(&self) -> Result<(), ConfigError> {
+        if let Some(address) = &self.advertise {
+            let host = match address::host(address) {
+                Some(host) => host,
+                None => {
+                    address::host_and_port(address)
+                        .map_err(|cause| wrong("advertise", cause))?
+                        .0
+                }
+            };
+            if host.parse().is_ok_and(|ip: IpAddr| ip.is_unspecified())
+                || host.parse::<u16>().is_ok()
+            {
+                return Err(wrong(
+                    "advertise",
+                    format_args!("consumers cannot call {address:?}; give this machine's address"),
+                ));
+            }
+        }
+        if self
+            .application
+            .as_ref()
+            .is_some_and(|name| name.contains(|c: char| c.is_control() || "/, ".contains(c)))
+        {
+            return Err(wrong(
+                "application",
+                "must not hold a slash, a comma, a space or a control character",
+            ));
+        }
+        let Some(url) = &self.registry else {
+            return Ok(());
+        };
+        if url
+            .expose()
+            .strip_prefix("zookeeper://")
+            .is_none_or(str::is_empty)
+        {
+            return Err(wrong("registry", "expected \"zookeeper://host:port\""));
+        }
+        if matches!(self.listen, Listen::Unix(_)) {
+            return Err(wrong(
+                "registry",
+                "a Unix socket cannot be announced; set `listen` to host:port",
+            ));
+        }
+        Ok(())
+    }
+
+    /// Refuses the keys that this build cannot serve.
+    pub(super) fn check_features(&self) -> Result<(), ConfigError> {
+        needs_feature("[tls]", "tls", self.tls.is_none() || cfg!(feature = "tls"))?;
+        needs_feature(
+            "[admin]",
+            "admin",
+            self.admin.is_none() || cfg!(feature = "admin"),
+        )?;
+        needs_feature(
+            "registry",
+            "zookeeper",
+            self.registry.is_none() || cfg!(feature = "zookeeper"),
+        )
+    }
+
+    /// Every key with its value, secrets left out.
+    pub(crate) fn entries(&self) -> Vec<(&'static str, String)> {
+        let limit =
+            |limit: Option<Duration>| limit.as_ref().map_or("off".to_owned(), Value::to_text);
+        let (tls, admin) = (self.tls.as_ref(), self.admin.as_ref());
+        let always = [
+            ("listen", self.listen.to_string()),
+            ("shutdown_grace", self.shutdown_grace.to_text()),
+            ("shutdown_notice", self.shutdown_notice.to_text()),
+            (
+                "max_message_size",
+                ByteSize(self.max_message_size).to_string(),
+            ),
+            (
+                "max_header_size",
+                ByteSize(self.max_header_size).to_string(),
+            ),
+            ("max_streams", self.max_streams.to_string()),
+            ("max_connections", self.max_connections.to_string()),
+            (
+                "max_waiting_bytes",
+                ByteSize(self.max_waiting_bytes).to_string(),
+            ),
+            ("request_timeout", limit(self.request_timeout)),
+            ("idle_timeout", limit(self.idle_timeout)),
+            ("keepalive_interval", limit(self.keepalive_interval)),
+            ("keepalive_timeout", limit(self.keepalive_timeout)),
+            (
+                "compression",
+                self.compression
+                    .as_ref()
+                    .map_or("as the request".to_owned(), Value::to_text),
+            ),
+        ];
+        let if_set = [
+            (
+                "registry",
+                self.registry
+                    .as_ref()
+                    .map(|url| without_credentials(url.expose())),
+            ),
+            ("application", self.application.clone()),
+            ("advertise", self.advertise.clone()),
+            ("tls.cert", tls.map(|tls| tls.cert.to_text())),
+            ("tls.key", tls.map(|tls| tls.key.to_text())),
+            (
+                "tls.client_ca",
+                tls.and_then(|tls| tls.client_ca.as_ref())
+                    .map(Value::to_text),
+            ),
+            ("admin.listen", admin.map(|admin| admin.listen.clone())),
+            (
+                "admin.token",
+                admin
+                    .and_then(|admin| admin.token.as_ref())
+                    .map(|token| format!("{token:?}")),
+            ),
+        ];
+        always
+            .into_iter()
+            .chain(
+                if_set
+                    .into_iter()
+                    .filter_map(|(key, value)| Some((key, value?))),
+            )
+            .collect()
+    }
+}
+
+/// Credentials stand before an `@`, or among the parameters.
+fn without_credentials(url: &str) -> String {
+    let rest = url.strip_prefix("zookeeper://").unwrap_or(url);
+    let hosts = match (rest.find('?'), rest.rfind('@')) {
+        (Some(parameters), Some(at)) if parameters < at => "(hidden)",
+        (parameters, at) => &rest[at.map_or(0, |at| at + 1)..parameters.unwrap_or(rest.len())],
+    };
+    format!("zookeeper://{hosts}")
+}
+
+impl fmt::Display for ServerPlan {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let entries: Vec<_> = self
+            .entries()
+            .iter()
+            .map(|(key, value)| format!("{key} {value}"))
+            .collect();
+        f.write_str(&entries.join(", "))
+    }
+}
+
+impl TlsPlan {
+    fn new(tls: &TlsConfig) -> Result<Self, ConfigError> {
+        let missing = |key, what| {
+            wrong(
+                "[tls]",
+                format_args!("`{key}` is missing; it names the PEM file of the {what}"),
+            )
+        };
+        let plan = Self {
+            cert: tls
+                .cert
+                .clone()
+                .ok_or_else(|| missing("cert", "certificate chain"))?,
+            key: tls
+                .key
+                .clone()
+                .ok_or_else(|| missing("key", "private key"))?,
+            client_ca: tls.client_ca.clone(),
+        };
+        // Printing it as a path would put the private key in the log.
+        if plan.key.to_text().contains("-----BEGIN") {
+            return Err(wrong(
+                "[tls]",
+                "`key` takes the path of a PEM file, not its content",
+            ));
+        }
+        Ok(plan)
+    }
+}
+
+impl AdminPlan {
+    fn new(admin: &AdminConfig, warnings: &mut Vec<String>) -> Result<Self, ConfigError> {
+        let listen = admin
+            .listen
+            .clone()
+            .unwrap_or_else(|| "127.0.0.1:22222".to_owned());
+        let (host, _) =
+            address::host_and_port(&listen).map_err(|cause| wrong("[admin] listen", cause))?;
+        match admin.token.as_ref().map(Secret::expose) {
+            Some(token) if token.is_empty() || !token.bytes().all(|byte| byte.is_ascii_graphic()) => {
+                return Err(wrong("[admin] token", "must be printable ASCII without spaces, and not empty"));
+            }
+            None if !address::is_loopback(host) => warnings.push(format!(
+                "the admin listener on {listen} is read-only: beyond loopback, changes need `token` under [admin]"
+            )),
+            _ => {}
+        }
+        Ok(Self {
+            listen,
+            token: admin.token.clone(),
+        })
+    }
+}

@@ -1,0 +1,221 @@
+//! The top level of the file, as written.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+use std::time::Duration;
+
+use penstock_proto::settings::{self, ByteSize, ConfigError, PoolSettings, Secret, table};
+use penstock_proto::wire::Compression;
+
+use super::services::Services;
+use super::{ServiceConfig, setters};
+
+/// A provider's configuration: read from TOML, embedded in an application's own serde type, or
+/// built in code. Its methods have the names of the keys in the file.
+///
+/// ```
+/// use penstock_provider::Config;
+///
+/// let config: Config = "defaults = { threadpool = 'fixed', threads = 8 }".parse()?;
+/// println!("{}", config.listen("0.0.0.0:50051").check()?);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Debug, Default, PartialEq)]
+#[must_use]
+pub struct Config {
+    pub(super) listen: Option<String>,
+    pub(super) shutdown_grace: Option<Duration>,
+    pub(super) max_message_size: Option<ByteSize>,
+    pub(super) max_header_size: Option<ByteSize>,
+    pub(super) max_streams: Option<u32>,
+    pub(super) max_connections: Option<usize>,
+    pub(super) max_waiting_bytes: Option<ByteSize>,
+    pub(super) request_timeout: Option<Duration>,
+    pub(super) idle_timeout: Option<Duration>,
+    pub(super) keepalive_interval: Option<Duration>,
+    pub(super) keepalive_timeout: Option<Duration>,
+    pub(super) compression: Option<Compression>,
+    pub(super) registry: Option<Secret>,
+    pub(super) application: Option<String>,
+    pub(super) advertise: Option<String>,
+    pub(super) shutdown_notice: Option<Duration>,
+    pub(super) tls: Option<TlsConfig>,
+    pub(super) admin: Option<AdminConfig>,
+    pub(super) defaults: ServiceConfig,
+    pub(super) pools: BTreeMap<String, PoolSettings>,
+    pub(super) services: Services,
+    pub(super) file: Option<PathBuf>,
+}
+
+table!(Config {
+    values: [
+        listen,
+        shutdown_grace,
+        max_message_size,
+        max_header_size,
+        max_streams,
+        max_connections,
+        max_waiting_bytes,
+        request_timeout,
+        idle_timeout,
+        keepalive_interval,
+        keepalive_timeout,
+        compression,
+        registry,
+        application,
+        advertise,
+        shutdown_notice,
+    ],
+    tables: [tls, admin, defaults, pools, services],
+});
+
+impl Config {
+    /// Leaves every key at its default.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Reads a TOML file. Relative paths under `[tls]` start from the file's folder.
+    pub fn from_file(path: impl AsRef<Path>) -> Result<Self, ConfigError> {
+        let path = path.as_ref();
+        Self::from_file_text(path, &settings::read_file(path)?)
+    }
+
+    pub(crate) fn from_file_text(path: &Path, text: &str) -> Result<Self, ConfigError> {
+        let mut config = Self::from_str(text).map_err(|error| error.in_file(path))?;
+        if let (Some(tls), Some(folder)) = (&mut config.tls, path.parent()) {
+            for file in [&mut tls.cert, &mut tls.key, &mut tls.client_ca]
+                .into_iter()
+                .flatten()
+            {
+                *file = folder.join(&*file);
+            }
+        }
+        config.file = Some(path.to_owned());
+        Ok(config)
+    }
+
+    setters! {
+        /// Sets where to serve: `host:port` or `unix:PATH`. The default is `127.0.0.1:50051`.
+        listen: impl Into<String> => listen.into();
+        /// Sets how long accepted calls may take to finish at shutdown. The default is 10 s.
+        shutdown_grace: Duration => shutdown_grace;
+        /// Sets the largest message in bytes, in either direction. The default is 4 MiB.
+        max_message_size: usize => ByteSize(max_message_size);
+        /// Sets the most bytes of headers in a request. The default is 32 KiB.
+        max_header_size: usize => ByteSize(max_header_size);
+        /// Sets the most calls at once on one connection. The default is 4096.
+        max_streams: u32 => max_streams;
+        /// Sets the most connections at once. The default is 10,000.
+        max_connections: usize => max_connections;
+        /// Sets the most bytes that one service's waiting requests hold. The default is 256 MiB.
+        max_waiting_bytes: usize => ByteSize(max_waiting_bytes);
+        /// Sets the time that a caller has to send its request, 0 for any. The default is 30 s.
+        request_timeout: Duration => request_timeout;
+        /// Sets how long a connection without calls stays open, 0 for ever. The default is 10 min.
+        idle_timeout: Duration => idle_timeout;
+        /// Sets the time between pings, 0 for none. The default is 60 s.
+        keepalive_interval: Duration => keepalive_interval;
+        /// Sets how long the answer to a ping may take, 0 for any time. The default is 20 s.
+        keepalive_timeout: Duration => keepalive_timeout;
+        /// Sets how replies are compressed. By default each is compressed as its request was.
+        compression: Compression => compression;
+        /// Sets the registry in which to announce the services: `zookeeper://host:port`.
+        registry: impl Into<String> => Secret::new(registry);
+        /// Sets the application's name in the registry.
+        application: impl Into<String> => application.into();
+        /// Sets the `host` or `host:port` that the registry gives to consumers.
+        advertise: impl Into<String> => advertise.into();
+        /// Sets how long to go on serving after shutdown is announced. The default is 10 s with a
+        /// registry, and 0 without.
+        shutdown_notice: Duration => shutdown_notice;
+        /// Serves over TLS.
+        tls: TlsConfig => tls;
+        /// Turns on the admin listener.
+        admin: AdminConfig => admin;
+    }
+
+    /// Sets what every service has unless it says otherwise.
+    pub fn defaults(mut self, defaults: impl Into<ServiceConfig>) -> Self {
+        self.defaults = defaults.into();
+        self
+    }
+
+    /// Defines a named pool.
+    pub fn pool(mut self, name: impl Into<String>, settings: impl Into<PoolSettings>) -> Self {
+        self.pools.insert(name.into(), settings.into());
+        self
+    }
+
+    /// Sets the entry of a service (`shop.v1.Reports`) or of one export (`group/name:version`).
+    pub fn service(mut self, name: impl Into<String>, entry: impl Into<ServiceConfig>) -> Self {
+        self.services.0.insert(name.into(), entry.into());
+        self
+    }
+}
+
+/// Reads TOML.
+impl FromStr for Config {
+    type Err = ConfigError;
+
+    fn from_str(text: &str) -> Result<Self, ConfigError> {
+        settings::from_toml(text)
+    }
+}
+
+/// The `[tls]` table: PEM files.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[must_use]
+pub struct TlsConfig {
+    pub(super) cert: Option<PathBuf>,
+    pub(super) key: Option<PathBuf>,
+    pub(super) client_ca: Option<PathBuf>,
+}
+
+table!(TlsConfig {
+    values: [cert, key, client_ca]
+});
+
+impl TlsConfig {
+    /// Serves with this certificate chain and private key.
+    pub fn new(cert: impl Into<PathBuf>, key: impl Into<PathBuf>) -> Self {
+        Self {
+            cert: Some(cert.into()),
+            key: Some(key.into()),
+            client_ca: None,
+        }
+    }
+
+    setters! {
+        /// Requires each caller to have a certificate from one of these authorities.
+        client_ca: impl Into<PathBuf> => client_ca.into();
+    }
+}
+
+/// The `[admin]` table: the listener for metrics, the dashboard and live changes.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[must_use]
+pub struct AdminConfig {
+    pub(super) listen: Option<String>,
+    pub(super) token: Option<Secret>,
+}
+
+table!(AdminConfig {
+    values: [listen, token]
+});
+
+impl AdminConfig {
+    /// Listens on `127.0.0.1:22222`, with no token.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    setters! {
+        /// Sets the `host:port` to listen on.
+        listen: impl Into<String> => listen.into();
+        /// Sets the bearer token that changes need. Without one, changes are accepted only by a
+        /// listener on loopback.
+        token: impl Into<String> => Secret::new(token);
+    }
+}
