@@ -1,0 +1,164 @@
+//! Making a provider known.
+
+use std::error::Error;
+use std::pin::Pin;
+use std::time::{Duration, SystemTime};
+
+use crate::{Address, ServiceKey};
+
+/// A place where providers make themselves known: a registry, or your own.
+pub trait Announcer: Send + Sync + 'static {
+    /// Starts to list `instance`, and keeps it listed until the announcement is withdrawn.
+    ///
+    /// A provider calls this inside a tokio runtime, once it is serving, and again whenever it
+    /// comes back online. An error means that trying again would not help.
+    fn announce(&self, instance: &Instance) -> Result<Box<dyn Announcement>, AnnounceError>;
+}
+
+/// A listing that mends itself. Dropping it starts to withdraw it.
+pub trait Announcement: Send + 'static {
+    /// Waits until consumers can find the instance. An error stops a provider's start.
+    fn listed(&mut self) -> Pin<Box<dyn Future<Output = Result<(), AnnounceError>> + Send + '_>>;
+
+    /// Waits until the instance is no longer listed. The provider bounds this wait.
+    fn withdraw(self: Box<Self>) -> Pin<Box<dyn Future<Output = ()> + Send>>;
+}
+
+/// An instance that could not be listed.
+#[derive(Debug, thiserror::Error)]
+#[error(transparent)]
+pub struct AnnounceError(Box<dyn Error + Send + Sync>);
+
+impl AnnounceError {
+    /// Wraps an error or a message, which should name the registry that failed.
+    pub fn new(cause: impl Into<Box<dyn Error + Send + Sync>>) -> Self {
+        Self(cause.into())
+    }
+}
+
+/// One running provider, and the services that it exports.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Instance {
+    application: String,
+    address: Address,
+    started: SystemTime,
+    exports: Vec<Export>,
+}
+
+impl Instance {
+    /// An instance of `application` that consumers reach at `address`. Its warm-up counts from
+    /// `started`.
+    pub fn new(application: impl Into<String>, address: Address, started: SystemTime) -> Self {
+        Self {
+            application: application.into(),
+            address,
+            started,
+            exports: Vec::new(),
+        }
+    }
+
+    /// Adds an export.
+    #[must_use]
+    pub fn with_export(mut self, export: Export) -> Self {
+        self.exports.push(export);
+        self
+    }
+
+    /// The name that it shares with the other instances of the same program.
+    pub fn application(&self) -> &str {
+        &self.application
+    }
+
+    /// Where consumers reach it.
+    pub fn address(&self) -> &Address {
+        &self.address
+    }
+
+    /// When it started.
+    pub fn started(&self) -> SystemTime {
+        self.started
+    }
+
+    /// The services that it exports.
+    pub fn exports(&self) -> &[Export] {
+        &self.exports
+    }
+}
+
+/// One service of an [`Instance`], and what its consumers are told about it.
+///
+/// What is not set is left to consumers, who have the defaults of [`Endpoint`](crate::Endpoint).
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Export {
+    key: ServiceKey,
+    weight: Option<u32>,
+    warmup: Option<Duration>,
+    tag: Option<String>,
+    timeout: Option<Duration>,
+}
+
+impl Export {
+    /// An export that says nothing more than its name, group and version.
+    pub fn new(key: ServiceKey) -> Self {
+        Self {
+            key,
+            weight: None,
+            warmup: None,
+            tag: None,
+            timeout: None,
+        }
+    }
+
+    /// Sets its share of calls, relative to other providers.
+    #[must_use]
+    pub fn with_weight(mut self, weight: impl Into<Option<u32>>) -> Self {
+        self.weight = weight.into();
+        self
+    }
+
+    /// Sets how long after the instance's start it reaches its full weight.
+    #[must_use]
+    pub fn with_warmup(mut self, warmup: impl Into<Option<Duration>>) -> Self {
+        self.warmup = warmup.into();
+        self
+    }
+
+    /// Reserves it for calls with this tag. An empty one is the same as none.
+    #[must_use]
+    pub fn with_tag(mut self, tag: impl Into<String>) -> Self {
+        self.tag = Some(tag.into()).filter(|tag| !tag.is_empty());
+        self
+    }
+
+    /// Sets the time-out that it suggests for unary calls.
+    #[must_use]
+    pub fn with_timeout(mut self, timeout: impl Into<Option<Duration>>) -> Self {
+        self.timeout = timeout.into();
+        self
+    }
+
+    /// Its name, group and version.
+    pub fn key(&self) -> &ServiceKey {
+        &self.key
+    }
+
+    /// Its full weight, if set.
+    pub fn weight(&self) -> Option<u32> {
+        self.weight
+    }
+
+    /// Its warm-up, if set.
+    pub fn warmup(&self) -> Option<Duration> {
+        self.warmup
+    }
+
+    /// Its tag, if any.
+    pub fn tag(&self) -> Option<&str> {
+        self.tag.as_deref()
+    }
+
+    /// The time-out that it suggests for unary calls, if any.
+    pub fn timeout(&self) -> Option<Duration> {
+        self.timeout
+    }
+}

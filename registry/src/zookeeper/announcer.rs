@@ -1,0 +1,213 @@
+//! Keeping an instance's nodes in place, through lost connections and sessions.
+
+use std::sync::Arc;
+
+use futures_util::future::BoxFuture;
+use tokio::sync::{oneshot, watch};
+use tokio::task::JoinHandle;
+use tracing::{info, warn};
+use zookeeper_client::{Acls, Client, CreateMode, Error, Stat};
+
+use super::format::{Node, Nodes, Rule, mapping};
+use super::mirror::{Mirror, Part};
+use super::session::{self, Failure};
+use super::settings::Settings;
+use crate::{AnnounceError, Announcement};
+
+pub(super) fn start(settings: Arc<Settings>, nodes: Nodes) -> impl Announcement {
+    let (report, progress) = watch::channel(None);
+    let (stop, stopped) = oneshot::channel();
+    let mut keeper = Keeper {
+        settings: Arc::clone(&settings),
+        nodes: nodes.0,
+        client: None,
+        report,
+        failures: 0,
+    };
+    let task = tokio::spawn(async move {
+        tokio::select! {
+            () = keeper.keep() => {}
+            _ = stopped => {}
+        }
+        keeper.remove().await;
+    });
+    Listing {
+        settings,
+        progress,
+        stop,
+        task,
+    }
+}
+
+/// How the latest attempt went, if there has been one.
+type Progress = Option<Result<(), Failure>>;
+
+struct Listing {
+    settings: Arc<Settings>,
+    progress: watch::Receiver<Progress>,
+    stop: oneshot::Sender<()>,
+    task: JoinHandle<()>,
+}
+
+impl Announcement for Listing {
+    fn listed(&mut self) -> BoxFuture<'_, Result<(), AnnounceError>> {
+        Box::pin(async {
+            let settings = &self.settings;
+            let decided = self.progress.wait_for(|progress| match progress {
+                Some(Ok(())) => true,
+                Some(Err(failure)) => failure.is_denial() || !settings.check,
+                None => false,
+            });
+            drop(tokio::time::timeout(settings.start_timeout, decided).await);
+            let problem = match &*self.progress.borrow() {
+                Some(Ok(())) => return Ok(()),
+                Some(Err(denial)) if denial.is_denial() => {
+                    return Err(AnnounceError::new(denial.describe(settings)));
+                }
+                _ if !settings.check => return Ok(()),
+                Some(Err(failure)) => failure.describe(settings),
+                None => format!("ZooKeeper at {} does not answer", settings.servers),
+            };
+            Err(AnnounceError::new(format!(
+                "{problem}; gave up after {:?} (in the registry's URL, `timeout` changes that, \
+                 and `check=false` starts without waiting)",
+                settings.start_timeout
+            )))
+        })
+    }
+
+    fn withdraw(self: Box<Self>) -> BoxFuture<'static, ()> {
+        let Self { stop, task, .. } = *self;
+        drop(stop);
+        Box::pin(async { drop(task.await) })
+    }
+}
+
+struct Keeper {
+    settings: Arc<Settings>,
+    nodes: Vec<Node>,
+    /// The session that owns our ephemeral nodes.
+    client: Option<Client>,
+    report: watch::Sender<Progress>,
+    failures: u32,
+}
+
+impl Keeper {
+    async fn keep(&mut self) {
+        loop {
+            let Err(failure) = self.keep_until_failure().await;
+            self.failures = self.failures.saturating_add(1);
+            if self.failures.is_power_of_two() {
+                warn!("{}; trying again", failure.describe(&self.settings));
+            }
+            self.report.send_replace(Some(Err(failure)));
+            tokio::time::sleep(session::pause(self.failures)).await;
+        }
+    }
+
+    async fn keep_until_failure(&mut self) -> Result<std::convert::Infallible, Failure> {
+        let client = match &self.client {
+            Some(client) if !client.state().is_terminated() => client,
+            _ => self.client.insert(session::connect(&self.settings).await?),
+        };
+        let mut mirror = Mirror::new(client.clone());
+        let mut listed = false;
+        loop {
+            let parts = self.nodes.iter().map(|node| Part::Data(node.path.clone()));
+            mirror.load(parts.collect()).await?;
+            let mut in_place = true;
+            for node in &self.nodes {
+                let found = mirror.data(&node.path);
+                match mend(mirror.client(), node, found, self.acls(), !listed).await {
+                    Ok(untouched) => in_place &= untouched,
+                    // Someone else wrote first, so the node's watch brings us back here.
+                    Err(Error::NodeExists | Error::BadVersion | Error::NoNode) => in_place = false,
+                    Err(error) => return Err(Failure::to("write", &node.path)(error)),
+                }
+            }
+            if in_place && !listed {
+                listed = true;
+                self.failures = 0;
+                self.report.send_replace(Some(Ok(())));
+                info!(servers = self.settings.servers, "listed in ZooKeeper");
+            }
+            mirror.changed().await;
+        }
+    }
+
+    /// As in Dubbo, what is written with credentials can be read only with the same ones.
+    fn acls(&self) -> Acls<'static> {
+        match self.settings.credentials {
+            Some(_) => Acls::creator_all(),
+            None => Acls::anyone_all(),
+        }
+    }
+
+    /// Deletes our ephemeral nodes, waiting out a lost connection for as long as the session lives.
+    async fn remove(self) {
+        let Some(client) = &self.client else { return };
+        for node in &self.nodes {
+            while delete_if_ours(client, &node.path).await == Err(Error::ConnectionLoss) {}
+        }
+        info!(servers = self.settings.servers, "withdrawn from ZooKeeper");
+    }
+}
+
+/// Puts one node right, and says whether it already was.
+///
+/// Another session's node at our path is left from an earlier life of this address, and would
+/// vanish with that session. It is replaced only while `arriving`, so that two live processes
+/// that claim one address do not take turns forever.
+async fn mend(
+    client: &Client,
+    node: &Node,
+    found: Option<(&[u8], &Stat)>,
+    acls: Acls<'_>,
+    arriving: bool,
+) -> Result<bool, Error> {
+    let Node { path, data, rule } = node;
+    let options = match rule {
+        Rule::Ephemeral => CreateMode::Ephemeral.with_acls(acls),
+        Rule::Persistent | Rule::Member => CreateMode::Persistent.with_acls(acls),
+    };
+    let Some((found, stat)) = found else {
+        let (parent, _) = path.rsplit_once('/').expect("paths are absolute");
+        if client.check_stat(parent).await?.is_none() {
+            let persistent = CreateMode::Persistent.with_acls(acls);
+            client.mkdir(parent, &persistent).await?;
+        }
+        return match client.create(path, data.as_bytes(), &options).await {
+            // The parent has just been deleted. No watch tells of that, so start over.
+            Err(Error::NoNode) => Err(Error::RuntimeInconsistent),
+            created => created.map(|_| false),
+        };
+    };
+    match rule {
+        Rule::Persistent => Ok(true),
+        Rule::Member => match mapping::with(found, data) {
+            None => Ok(true),
+            Some(all) => (client.set_data(path, &all, Some(stat.version)).await).map(|_| false),
+        },
+        Rule::Ephemeral if stat.ephemeral_owner == client.session_id().0 => Ok(true),
+        Rule::Ephemeral if arriving => {
+            let mut swap = client.new_multi_writer();
+            swap.add_delete(path, None)?;
+            swap.add_create(path, data.as_bytes(), &options)?;
+            swap.commit().await?;
+            Ok(false)
+        }
+        Rule::Ephemeral => {
+            warn!(path, "another process has announced this one's address");
+            Ok(true)
+        }
+    }
+}
+
+async fn delete_if_ours(client: &Client, path: &str) -> Result<(), Error> {
+    match client.check_stat(path).await? {
+        Some(stat) if stat.ephemeral_owner == client.session_id().0 => {
+            client.delete(path, None).await
+        }
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,180 @@
+//! What each revision of an application exports, asked of its instances.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::future::BoxFuture;
+use futures_util::stream::FuturesUnordered;
+use futures_util::{FutureExt, StreamExt};
+use penstock_proto::{Request, Status};
+use tracing::warn;
+
+use super::format::instance::{InstanceRecord, Revision};
+use super::format::metadata::{Metadata, MetadataRequest};
+use super::session;
+use crate::Address;
+
+const FETCH_TIMEOUT: Duration = Duration::from_secs(5);
+
+pub(super) type Fetch = Arc<
+    dyn Fn(Address, Request<MetadataRequest>) -> BoxFuture<'static, Result<Metadata, Status>>
+        + Send
+        + Sync,
+>;
+
+enum Entry {
+    Asking { failures: u32 },
+    Failed { failures: u32 },
+    Known(Metadata),
+}
+
+pub(super) struct Catalog {
+    fetch: Fetch,
+    entries: HashMap<Revision, Entry>,
+    fetches: FuturesUnordered<BoxFuture<'static, (Revision, Result<Metadata, String>)>>,
+}
+
+impl Catalog {
+    pub(super) fn new(fetch: Fetch) -> Self {
+        Self {
+            fetch,
+            entries: HashMap::new(),
+            fetches: FuturesUnordered::new(),
+        }
+    }
+
+    /// Starts to ask about the revisions of these instances, and forgets all others.
+    pub(super) fn want(&mut self, instances: &[InstanceRecord]) {
+        let mut wanted = HashMap::<_, Vec<_>>::new();
+        for instance in instances {
+            let addresses = wanted.entry(&instance.revision).or_default();
+            addresses.extend(&instance.metadata_service);
+        }
+        wanted.retain(|_, addresses| !addresses.is_empty());
+        self.entries.retain(|known, _| wanted.contains_key(known));
+        for (revision, addresses) in wanted {
+            let failures = match self.entries.get(revision) {
+                None => 0,
+                Some(&Entry::Failed { failures }) => failures,
+                Some(_) => continue,
+            };
+            let address = addresses[fastrand::usize(..addresses.len())];
+            self.ask(address.clone(), revision.clone(), failures);
+        }
+    }
+
+    pub(super) fn get(&self, revision: &Revision) -> Option<&Metadata> {
+        match self.entries.get(revision) {
+            Some(Entry::Known(metadata)) => Some(metadata),
+            _ => None,
+        }
+    }
+
+    /// Waits until each revision has been asked about once, with or without success.
+    pub(super) async fn first_answers(&mut self) {
+        let is_first = |entry: &Entry| matches!(entry, Entry::Asking { failures: 0 });
+        while self.entries.values().any(is_first) {
+            self.changed().await;
+        }
+    }
+
+    /// Waits for the end of a fetch. After a failure, [`Self::want`] tries again.
+    pub(super) async fn changed(&mut self) {
+        let Some((revision, reply)) = self.fetches.next().await else {
+            return std::future::pending().await;
+        };
+        let Some(entry) = self.entries.get_mut(&revision) else {
+            return;
+        };
+        match (reply, &*entry) {
+            (Ok(metadata), _) => *entry = Entry::Known(metadata),
+            (Err(problem), Entry::Asking { failures }) => {
+                let failures = failures.saturating_add(1);
+                if failures.is_power_of_two() {
+                    let application = revision.application;
+                    warn!(application, "{problem}; trying again");
+                }
+                *entry = Entry::Failed { failures };
+            }
+            (Err(_), _) => {}
+        }
+    }
+
+    fn ask(&mut self, address: Address, revision: Revision, failures: u32) {
+        self.entries
+            .insert(revision.clone(), Entry::Asking { failures });
+        let fetch = Arc::clone(&self.fetch);
+        let asking = async move {
+            if failures > 0 {
+                tokio::time::sleep(session::pause(failures)).await;
+            }
+            let call = fetch(address.clone(), MetadataRequest::about(&revision));
+            let reply = match tokio::time::timeout(FETCH_TIMEOUT, call).await {
+                Ok(Ok(metadata)) if metadata.revision == revision.id => Ok(metadata),
+                Ok(Ok(_)) => Err("it answered for another revision".to_owned()),
+                Ok(Err(status)) => Err(status.message().to_owned()),
+                Err(_) => Err(format!("no answer in {FETCH_TIMEOUT:?}")),
+            };
+            let explain = |cause| format!("cannot learn what {address} exports: {cause}");
+            (revision, reply.map_err(explain))
+        };
+        self.fetches.push(asking.boxed());
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Mutex;
+    use std::time::SystemTime;
+
+    use super::*;
+    use crate::Instance;
+
+    fn instance(host: &str) -> (InstanceRecord, Metadata) {
+        let instance = Instance::new("shop", Address::tcp(host, 1), SystemTime::UNIX_EPOCH);
+        let metadata = Metadata::of(&instance);
+        let json = InstanceRecord::write(&instance, &metadata, false);
+        let record = InstanceRecord::read("shop", json.as_bytes());
+        (record.unwrap().unwrap(), metadata)
+    }
+
+    /// A catalog whose fetches get these replies, last first, and panic when there are no more.
+    fn catalog(replies: Vec<Result<Metadata, Status>>) -> Catalog {
+        let replies = Mutex::new(replies);
+        Catalog::new(Arc::new(move |_, request| {
+            assert_eq!(request.metadata().get("tri-service-group").unwrap(), "shop");
+            std::future::ready(replies.lock().unwrap().pop().unwrap()).boxed()
+        }))
+    }
+
+    #[tokio::test]
+    async fn a_revision_is_asked_about_once_and_forgotten_with_its_last_instance() {
+        let ((a, metadata), (b, _)) = (instance("a"), instance("b"));
+        let (revision, instances) = (a.revision.clone(), [a, b]);
+        let mut catalog = catalog(vec![Ok(metadata.clone())]);
+        for present in [&instances[..], &instances[1..]] {
+            catalog.want(present);
+            catalog.first_answers().await;
+            assert_eq!(catalog.get(&revision), Some(&metadata));
+        }
+        catalog.want(&[]);
+        assert_eq!(catalog.get(&revision), None);
+    }
+
+    #[tokio::test]
+    async fn a_failure_or_an_answer_for_another_revision_is_tried_again() {
+        let (a, metadata) = instance("a");
+        let (revision, instances) = (a.revision.clone(), [a]);
+        let mut catalog = catalog(vec![
+            Ok(metadata.clone()),
+            Ok(Metadata::default()),
+            Err(Status::unavailable("down")),
+        ]);
+        for expected in [None, None, Some(&metadata)] {
+            catalog.want(&instances);
+            catalog.changed().await;
+            assert_eq!(catalog.get(&revision), expected);
+        }
+    }
+}

@@ -1,0 +1,218 @@
+//! The Java samples are what Dubbo 3.3.6 wrote, less some parameters that nothing here reads.
+
+use std::time::Duration;
+
+use prost::Message;
+
+use super::offer::{Offer, choose};
+use super::*;
+use crate::{Endpoint, ServiceKey};
+
+const JAVA_INSTANCE: &str = r#"{"name":"shop","id":"10.0.0.1:50051","address":"10.0.0.1","port":50051,"sslPort":null,"payload":{"@class":"org.apache.dubbo.registry.zookeeper.ZookeeperInstance","id":"10.0.0.1:50051","name":"shop","metadata":{"dubbo.endpoints":"[{\"port\":50051,\"protocol\":\"tri\"}]","dubbo.metadata-service.url-params":"{\"version\":\"2.0.0\",\"side\":\"provider\",\"port\":\"50051\",\"protocol\":\"tri\"}","dubbo.metadata.revision":"bc99e9b6","dubbo.metadata.storage-type":"local","meta-v":"2.0.0","timestamp":"5000"}},"registrationTimeUTC":5400,"serviceType":"DYNAMIC","uriSpec":null}"#;
+
+fn key() -> ServiceKey {
+    ServiceKey::new("shop.v1.Reports").with_interface("com.shop.Reports")
+}
+
+fn at(ms: u64) -> SystemTime {
+    SystemTime::UNIX_EPOCH + Duration::from_millis(ms)
+}
+
+fn instance(host: &str, export: Export) -> Instance {
+    Instance::new("shop", Address::tcp(host, 7), at(5000)).with_export(export)
+}
+
+fn nodes(instance: &Instance, query: &str) -> Result<Vec<Node>, String> {
+    let settings = format!("zookeeper://zk?{query}").parse().unwrap();
+    Nodes::of(instance, &settings).map(|nodes| nodes.0)
+}
+
+fn read_url(url: &str) -> Result<Option<Offer>, String> {
+    url::read(&form_urlencoded::byte_serialize(url.as_bytes()).collect::<String>())
+}
+
+fn chosen(urls: &[&str], service: &ServiceKey) -> Vec<Endpoint> {
+    let offers: Vec<_> = urls.iter().flat_map(|url| read_url(url).unwrap()).collect();
+    choose(&offers, service)
+}
+
+#[test]
+fn a_url_is_encoded_as_java_does_it() {
+    let export = Export::new(key().with_group("blue")).with_weight(u32::MAX);
+    assert_eq!(
+        nodes(&instance("10.0.0.1", export), "").unwrap()[0].path,
+        "/dubbo/com.shop.Reports/providers/tri%3A%2F%2F10.0.0.1%3A7%2Fshop.v1.Reports\
+         %3Fapplication%3Dshop%26group%3Dblue%26interface%3Dcom.shop.Reports%26side%3Dprovider\
+         %26timestamp%3D5000%26weight%3D2147483647"
+    );
+}
+
+#[test]
+fn each_level_carries_the_whole_export_and_together_they_count_once() {
+    for host in ["10.0.0.1", "fd00::1", "shop-1.local"] {
+        let service = key().with_group("blue").with_version("2.0.0");
+        let second = Duration::from_secs(1);
+        let export = Export::new(service.clone())
+            .with_weight(7)
+            .with_warmup(second)
+            .with_timeout(2 * second)
+            .with_tag("eu|gray");
+        let expected = [Endpoint::new(Address::tcp(host, 7))
+            .with_path("shop.v1.Reports")
+            .with_started(at(5000))
+            .with_weight(7)
+            .with_warmup(second)
+            .with_timeout(2 * second)
+            .with_tag("eu|gray")];
+        let instance = instance(host, export);
+        let nodes = nodes(&instance, "metadata-type=remote").unwrap();
+
+        let name = nodes[0].path.rsplit('/').next().unwrap();
+        let mut offers = vec![url::read(name).unwrap().unwrap()];
+        assert_eq!(choose(&offers, &service), expected);
+
+        let stored = Metadata::read(nodes[1].data.as_bytes()).unwrap();
+        let served = Metadata::decode(&Metadata::of(&instance).encode_to_vec()[..]).unwrap();
+        assert_eq!(stored, served);
+        let record = InstanceRecord::read("shop", nodes[2].data.as_bytes());
+        let record = record.unwrap().unwrap();
+        assert!(record.stores_metadata && record.revision.id == stored.revision);
+        offers.extend(stored.offers("com.shop.Reports", &record).flatten());
+        assert_eq!(choose(&offers[1..], &service), expected);
+        assert_eq!(choose(&offers, &service), expected);
+    }
+}
+
+#[test]
+fn the_register_mode_picks_the_nodes() {
+    use Rule::{Ephemeral, Member};
+    let instance =
+        instance("a", Export::new(key())).with_export(Export::new(key().with_group("g")));
+    for (mode, expected) in [
+        ("all", &[Ephemeral, Ephemeral, Ephemeral, Member][..]),
+        ("interface", &[Ephemeral, Ephemeral]),
+        ("instance", &[Ephemeral, Member]),
+    ] {
+        let nodes = nodes(&instance, &format!("register-mode={mode}")).unwrap();
+        let rules: Vec<_> = nodes.iter().map(|node| node.rule).collect();
+        assert_eq!(rules, expected);
+    }
+}
+
+#[test]
+fn the_revision_follows_the_exports_and_not_the_host() {
+    let revision = |host, export| Metadata::of(&instance(host, export)).revision;
+    let plain = Export::new(key());
+    assert_eq!(revision("a", plain.clone()), revision("b", plain.clone()));
+    assert_ne!(
+        revision("a", plain.clone()),
+        revision("a", plain.with_weight(1))
+    );
+}
+
+#[test]
+fn a_name_that_would_corrupt_a_url_is_refused() {
+    for (export, setting) in [
+        (Export::new(key().with_group("a&weight=0")), "`group`"),
+        (Export::new(key().with_version("1 0")), "`version`"),
+        (Export::new(key()).with_tag("a/b"), "`tag`"),
+    ] {
+        let message = nodes(&instance("a", export), "").err().unwrap();
+        assert!(message.contains(setting), "{message}");
+    }
+    let escaping = Instance::new("..", Address::tcp("a", 1), at(0));
+    assert!(
+        nodes(&escaping, "")
+            .err()
+            .unwrap()
+            .contains("`application`")
+    );
+}
+
+#[test]
+fn only_enabled_triple_exports_of_the_same_group_and_version_are_chosen() {
+    let urls = [
+        "tri://a:1/shop.v1.Reports?side=provider&weight=-5",
+        "tri://b:1/shop.v1.Reports?group=blue",
+        "tri://c:1/shop.v1.Reports?group=blue&version=1",
+        "tri://d:1/shop.v1.Reports?enabled=false",
+        "tri://e:1/shop.v1.Reports?disabled=true",
+        "dubbo://f:1/com.shop.Reports?side=provider",
+    ];
+    let hosts = |service| -> Vec<_> {
+        let endpoints = chosen(&urls, &service);
+        endpoints.iter().map(|e| e.address().to_string()).collect()
+    };
+    assert_eq!(hosts(key()), ["a:1"]);
+    assert_eq!(hosts(key().with_group("blue")), ["b:1"]);
+    assert_eq!(hosts(key().with_group("blue").with_version("1")), ["c:1"]);
+    assert_eq!(chosen(&urls, &key())[0].weight(), 0);
+}
+
+#[test]
+fn the_newest_entry_at_an_address_wins() {
+    let urls = [
+        "tri://a:1/s?timestamp=20&weight=2",
+        "tri://a:1/s?timestamp=10&weight=1",
+    ];
+    let weights: Vec<_> = chosen(&urls, &key()).iter().map(Endpoint::weight).collect();
+    assert_eq!(weights, [2]);
+}
+
+#[test]
+fn java_is_called_by_its_own_name_only_where_the_proto_name_is_ambiguous() {
+    let urls = [
+        "tri://a:1/shop.v1.Reports?proxy=nativestub",
+        "tri://b:1/shop.v1.Reports?proxy=nativestub",
+        "tri://b:1/shop.v1.Reports?proxy=nativestub&group=blue",
+        "tri://c:1/shop.v1.Reports?side=provider",
+        "tri://c:1/shop.v1.Reports?group=blue",
+    ];
+    let endpoints = chosen(&urls, &key());
+    let paths: Vec<_> = endpoints.iter().filter_map(Endpoint::path).collect();
+    assert_eq!(
+        paths,
+        ["shop.v1.Reports", "com.shop.Reports", "shop.v1.Reports"]
+    );
+}
+
+#[test]
+fn a_malformed_url_names_its_fault() {
+    for (url, fault) in [
+        ("rubbish", "not a URL"),
+        ("tri://a/s", "no port"),
+        ("tri://a:99999/s", "host and port"),
+        ("tri://unix:1/s", "host and port"),
+        ("tri://a:1/s?weight=heavy", "`weight`"),
+        ("tri://a:1/s\r\n?x=y", "path"),
+    ] {
+        let message = read_url(url).unwrap_err();
+        assert!(message.contains(fault), "{message}");
+    }
+}
+
+#[test]
+fn javas_instance_is_read() {
+    let read = |from, to| InstanceRecord::read("shop", JAVA_INSTANCE.replace(from, to).as_bytes());
+    let record = read("", "").unwrap().unwrap();
+    assert_eq!(record.address, Address::tcp("10.0.0.1", 50051));
+    assert_eq!(record.metadata_service, Some(record.address));
+    assert_eq!(record.revision.id, "bc99e9b6");
+
+    assert!(read("bc99e9b6", "0").unwrap().is_none());
+    assert!(read("bc99e9b6", "../x").unwrap_err().contains("revision"));
+    assert!(read("meta-v", "other").unwrap_err().contains("V2"));
+    assert!(read("payload", "other").unwrap_err().contains("payload"));
+}
+
+#[test]
+fn a_mapping_gains_a_name_once_and_loses_none() {
+    assert_eq!(mapping::with(b"", "shop").unwrap(), b"shop");
+    assert_eq!(
+        mapping::with(b"shops,a/b", "shop").unwrap(),
+        b"shops,a/b,shop"
+    );
+    assert_eq!(mapping::with(b"a, shop ,b", "shop"), None);
+    let read: Vec<_> = mapping::read(b"a,,../b, c").map(Result::ok).collect();
+    assert_eq!(read, [Some("a".into()), None, Some("c".into())]);
+}

@@ -1,0 +1,115 @@
+//! A copy of some nodes, from which ZooKeeper's watches remove what has changed.
+//!
+//! Its users make a pass over what they need, wait for a change, and start again. A pass asks the
+//! server only for what is missing from the copy.
+
+use std::collections::{HashMap, HashSet};
+
+use futures_util::future::{BoxFuture, join_all};
+use futures_util::stream::FuturesUnordered;
+use futures_util::{FutureExt, StreamExt};
+use zookeeper_client::{Client, Error, OneshotWatcher, Stat};
+
+use super::session::Failure;
+
+/// A part of the node at a path.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) enum Part {
+    Children(String),
+    Data(String),
+}
+
+enum Content {
+    Absent,
+    Children(Vec<String>),
+    Data(Vec<u8>, Stat),
+}
+
+pub(super) struct Mirror {
+    client: Client,
+    /// Each of these has one watch in `watches`.
+    parts: HashMap<Part, Content>,
+    watches: FuturesUnordered<BoxFuture<'static, Part>>,
+}
+
+impl Mirror {
+    pub(super) fn new(client: Client) -> Self {
+        Self {
+            client,
+            parts: HashMap::new(),
+            watches: FuturesUnordered::new(),
+        }
+    }
+
+    pub(super) fn client(&self) -> &Client {
+        &self.client
+    }
+
+    /// Reads those of `parts` that are not in the copy, all at once. One failure does not keep
+    /// the others out.
+    pub(super) async fn load(&mut self, parts: Vec<Part>) -> Result<(), Failure> {
+        let mut missing: HashSet<Part> = parts.into_iter().collect();
+        missing.retain(|part| !self.parts.contains_key(part));
+        let missing = Vec::from_iter(missing);
+        let reads = join_all(missing.iter().map(|part| read(&self.client, part))).await;
+        let mut failures = Vec::new();
+        for (part, read) in missing.into_iter().zip(reads) {
+            match read {
+                Ok((content, watcher)) => {
+                    self.parts.insert(part.clone(), content);
+                    self.watches.push(watcher.changed().map(|_| part).boxed());
+                }
+                Err(failure) => failures.push(failure),
+            }
+        }
+        // Callers may live with a denial, so it must not hide another failure.
+        let worst = failures.into_iter().min_by_key(Failure::is_denial);
+        worst.map_or(Ok(()), Err)
+    }
+
+    pub(super) fn children(&self, path: &str) -> &[String] {
+        match self.parts.get(&Part::Children(path.into())) {
+            Some(Content::Children(children)) => children,
+            _ => &[],
+        }
+    }
+
+    pub(super) fn data(&self, path: &str) -> Option<(&[u8], &Stat)> {
+        match self.parts.get(&Part::Data(path.into())) {
+            Some(Content::Data(data, stat)) => Some((data, stat)),
+            _ => None,
+        }
+    }
+
+    /// Waits until part of the copy is out of date, as all of it is when the session ends.
+    pub(super) async fn changed(&mut self) {
+        if self.watches.is_empty() {
+            return std::future::pending().await;
+        }
+        let mut stale = self.watches.next().await;
+        while let Some(part) = stale {
+            self.parts.remove(&part);
+            stale = self.watches.next().now_or_never().flatten();
+        }
+    }
+}
+
+async fn read(client: &Client, part: &Part) -> Result<(Content, OneshotWatcher), Failure> {
+    let (Part::Children(path) | Part::Data(path)) = part;
+    loop {
+        let found = match part {
+            Part::Children(_) => (client.list_and_watch_children(path).await)
+                .map(|(children, watcher)| (Content::Children(children), watcher)),
+            Part::Data(_) => (client.get_and_watch_data(path).await)
+                .map(|(data, stat, watcher)| (Content::Data(data, stat), watcher)),
+        };
+        if !matches!(found, Err(Error::NoNode)) {
+            return found.map_err(Failure::to("read", path));
+        }
+        // A read of a missing node sets no watch. If it has appeared since, read again.
+        let check = client.check_and_watch_stat(path).await;
+        if let (None, watcher) = check.map_err(Failure::to("read", path))? {
+            return Ok((Content::Absent, watcher));
+        }
+    }
+}

@@ -1,0 +1,72 @@
+//! Opening sessions, and saying what went wrong with them.
+
+use std::time::Duration;
+
+use zookeeper_client::{Client, Error};
+
+use super::settings::Settings;
+
+/// Opens a session, trying each server once.
+pub(super) async fn connect(settings: &Settings) -> Result<Client, Failure> {
+    let mut connector = Client::connector()
+        .with_session_timeout(settings.session_timeout)
+        .with_fail_eagerly();
+    if let Some(credentials) = &settings.credentials {
+        connector = connector.with_auth("digest", credentials.expose().as_bytes());
+    }
+    let client = connector.connect(&settings.servers).await;
+    client.map_err(Failure::to("connect", ""))
+}
+
+/// How long to wait after `failures` in a row. The jitter spreads out a fleet that lost its
+/// registry at one instant.
+pub(super) fn pause(failures: u32) -> Duration {
+    const FIRST: Duration = Duration::from_millis(100);
+    const LONGEST: Duration = Duration::from_secs(5);
+    let doubled = FIRST.saturating_mul(2u32.saturating_pow(failures.saturating_sub(1)));
+    doubled.min(LONGEST).mul_f64(0.5 + fastrand::f64() / 2.0)
+}
+
+/// An operation that failed.
+#[derive(Clone, Debug)]
+pub(super) struct Failure {
+    action: String,
+    cause: Error,
+}
+
+impl Failure {
+    pub(super) fn to<'a>(verb: &'a str, path: &'a str) -> impl FnOnce(Error) -> Self + 'a {
+        move |cause| Self {
+            action: format!("{verb} {path}").trim_end().to_owned(),
+            cause,
+        }
+    }
+
+    /// Whether the server answered, and turned down our credentials.
+    pub(super) fn is_denial(&self) -> bool {
+        matches!(self.cause, Error::NoAuth | Error::AuthFailed)
+    }
+
+    pub(super) fn describe(&self, settings: &Settings) -> String {
+        let Self { action, cause } = self;
+        let advice = if self.is_denial() {
+            "; check `user:password@` in the registry's URL"
+        } else {
+            ""
+        };
+        let servers = &settings.servers;
+        format!("ZooKeeper at {servers}: cannot {action}: {cause}{advice}")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn pauses_double_up_to_a_bound() {
+        for (failures, most) in [(1, 100), (2, 200), (4, 800), (7, 5000), (u32::MAX, 5000)] {
+            assert!((most / 2..=most).contains(&pause(failures).as_millis()));
+        }
+    }
+}
