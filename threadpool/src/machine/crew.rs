@@ -1,0 +1,185 @@
+//! The workers: who is parked, who is being woken, and who is due for renewal.
+
+use std::collections::VecDeque;
+
+use slab::Slab;
+
+use super::{NEVER, Time};
+
+pub(crate) type WorkerId = usize;
+
+/// A wake-up for the driver to deliver.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Wake {
+    Unpark(WorkerId),
+    Start(WorkerId),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Status {
+    /// Being started or woken, and counted in `waking`.
+    Called,
+    /// Will poll without being told to, or is leaving.
+    Awake,
+    Running,
+    /// Listed in `parked`.
+    Parked,
+}
+
+struct Seat<W> {
+    status: Status,
+    /// When its task began or, with none, when it became idle. `None` until it first polls.
+    since: Option<Time>,
+    /// It was there when renewal was asked for.
+    stale: bool,
+    data: W,
+}
+
+pub(crate) struct Crew<W> {
+    seats: Slab<Seat<W>>,
+    /// Woken from the back, which keeps caches warm and lets the front reach its keep-alive.
+    parked: VecDeque<WorkerId>,
+    /// Wake-ups owed or in flight. The waker counts one in, so no two rely on the same worker.
+    waking: usize,
+    next_renewal: Time,
+    pub(crate) renewal_delay: Time,
+}
+
+impl<W: Default> Crew<W> {
+    pub(super) fn new() -> Self {
+        Self {
+            seats: Slab::new(),
+            parked: VecDeque::new(),
+            waking: 0,
+            next_renewal: 0,
+            renewal_delay: 0,
+        }
+    }
+
+    pub(super) fn add(&mut self) -> WorkerId {
+        self.waking += 1;
+        self.seats.insert(Seat {
+            status: Status::Called,
+            since: None,
+            stale: false,
+            data: W::default(),
+        })
+    }
+
+    pub(crate) fn remove(&mut self, worker: WorkerId) {
+        self.seats.remove(worker);
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.seats.is_empty()
+    }
+
+    pub(super) fn is_waking(&self) -> bool {
+        self.waking > 0
+    }
+
+    pub(super) fn hold_wake(&mut self) {
+        self.waking += 1;
+    }
+
+    /// Ends a put-off wake-up. Whom to wake, if anybody, is decided afresh.
+    pub(crate) fn release_wake(&mut self) {
+        self.waking -= 1;
+    }
+
+    pub(super) fn has_parked(&self) -> bool {
+        !self.parked.is_empty()
+    }
+
+    pub(super) fn call_parked(&mut self) -> Option<WorkerId> {
+        let worker = self.parked.pop_back()?;
+        self.seats[worker].status = Status::Called;
+        self.waking += 1;
+        Some(worker)
+    }
+
+    /// Ends the wake-up that was on its way to this worker, if one was.
+    pub(super) fn answer(&mut self, worker: WorkerId) {
+        let seat = &mut self.seats[worker];
+        if seat.status == Status::Called {
+            seat.status = Status::Awake;
+            self.waking -= 1;
+        }
+    }
+
+    /// Lists the worker as parked. Must follow its `Step::Idle` with no step between.
+    pub(crate) fn park(&mut self, worker: WorkerId) {
+        let seat = &mut self.seats[worker];
+        if seat.status != Status::Parked {
+            seat.status = Status::Parked;
+            self.parked.push_back(worker);
+        }
+    }
+
+    /// Takes a worker that woke by itself off the parked list.
+    pub(super) fn unpark(&mut self, worker: WorkerId) {
+        let seat = &mut self.seats[worker];
+        if seat.status == Status::Parked {
+            seat.status = Status::Awake;
+            if let Some(position) = self.parked.iter().position(|&parked| parked == worker) {
+                self.parked.remove(position);
+            }
+        }
+    }
+
+    pub(super) fn begin_task(&mut self, worker: WorkerId, now: Time) {
+        self.unpark(worker);
+        let seat = &mut self.seats[worker];
+        seat.status = Status::Running;
+        seat.since = Some(now);
+    }
+
+    /// Returns when the task began.
+    pub(super) fn end_task(&mut self, worker: WorkerId, now: Time) -> Time {
+        let seat = &mut self.seats[worker];
+        seat.status = Status::Awake;
+        seat.since.replace(now).unwrap_or(now)
+    }
+
+    pub(super) fn idle_since(&mut self, worker: WorkerId, now: Time) -> Time {
+        *self.seats[worker].since.get_or_insert(now)
+    }
+
+    /// Marks every present thread for replacement.
+    pub(crate) fn renew_all(&mut self) {
+        for (_, seat) in &mut self.seats {
+            seat.stale = true;
+        }
+    }
+
+    pub(super) fn renew_at(&self, worker: WorkerId) -> Time {
+        if self.seats[worker].stale {
+            self.next_renewal
+        } else {
+            NEVER
+        }
+    }
+
+    pub(super) fn note_renewal(&mut self, now: Time) {
+        self.next_renewal = now.saturating_add(self.renewal_delay);
+    }
+
+    pub(crate) fn data(&mut self, worker: WorkerId) -> &mut W {
+        &mut self.seats[worker].data
+    }
+
+    pub(crate) fn parked(&self) -> impl Iterator<Item = &W> {
+        self.parked.iter().map(|&worker| &self.seats[worker].data)
+    }
+
+    /// Every worker, with the time at which its task began if it is running one.
+    pub(crate) fn workers(&self) -> impl Iterator<Item = (&W, Option<Time>)> {
+        let seats = self.seats.iter().map(|(_, seat)| seat);
+        seats.map(|seat| {
+            (
+                &seat.data,
+                seat.since.filter(|_| seat.status == Status::Running),
+            )
+        })
+    }
+}

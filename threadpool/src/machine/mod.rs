@@ -1,0 +1,171 @@
+//! Every decision of a pool, as a state machine that is handed the time.
+//!
+//! The [`Ledger`] does admission by exact counting, and the [`Crew`] wakes as few threads as it
+//! can. Neither knows a thread or a clock: the real pool drives them under one lock, and the
+//! simulation on a virtual clock.
+//!
+//! A task is *queued* (in the backlog), *reserved* (in the rendezvous, with a thread counted for
+//! it) or *running*. Reserved and running tasks are *active*. A reservation names no thread:
+//! whichever worker looks first takes the oldest reserved task.
+//!
+//! # Invariants
+//!
+//! 1. `active <= threads`, where `threads` counts those that are due to start and not those that
+//!    are leaving. So each reserved task has a worker that runs nothing: it never waits for a
+//!    running task.
+//! 2. A task becomes active only while `active < spec.threads()`.
+//! 3. A task is queued only while no thread is free for it, and at least one thread exists.
+//! 4. While a task is reserved and a worker is parked, or a thread is due to start, a wake-up is
+//!    owed or in flight.
+//! 5. A worker parks only when no task is reserved, and leaves only if 1 holds without it.
+//! 6. Each accepted task leaves the machine once: to a worker, or through `dropped`.
+//!
+//! # Why no wake-up is lost
+//!
+//! The driver ends every step by asking for [`Machine::next_wake`], which restores 4. A wake-up
+//! ends with a step, by the woken worker or by the submitter that owed it, so the next link of the
+//! chain is made before any task runs. If nobody is parked or due to start, then by 1 a worker is
+//! awake and without a task, and by 5 it looks at the rendezvous before it parks.
+
+mod crew;
+mod ledger;
+mod rendezvous;
+mod shedder;
+mod slots;
+mod task_queue;
+mod work_queue;
+
+use std::time::Duration;
+
+pub(crate) use crew::{Crew, Wake, WorkerId};
+pub(crate) use ledger::{Dropped, Ledger, Placed};
+pub(crate) use slots::Key;
+
+use crate::Spec;
+
+/// Nanoseconds since the pool was built.
+pub(crate) type Time = u64;
+
+/// Later than any other time.
+pub(crate) const NEVER: Time = Time::MAX;
+
+/// Saturates at [`NEVER`].
+pub(crate) fn nanos(duration: Duration) -> Time {
+    Time::try_from(duration.as_nanos()).unwrap_or(NEVER)
+}
+
+/// A job, and the times that decisions about it need.
+pub(crate) struct Task<T> {
+    pub(crate) job: T,
+    pub(crate) arrived: Time,
+    pub(crate) deadline: Time,
+}
+
+/// What a worker does next.
+pub(crate) enum Step<T> {
+    Run(T),
+    /// Nothing to do: [`Crew::park`], and look again when woken or at this time.
+    Idle(Time),
+    /// The worker no longer counts. It calls [`Crew::remove`] when it has cleaned up.
+    Leave,
+}
+
+/// A pool's whole state, for jobs `T` and the driver's data `W` on each worker.
+pub(crate) struct Machine<T, W> {
+    pub(crate) ledger: Ledger<T>,
+    pub(crate) crew: Crew<W>,
+}
+
+impl<T, W: Default> Machine<T, W> {
+    pub(crate) fn new(spec: Spec, first_serial: u64) -> Self {
+        Self {
+            ledger: Ledger::new(spec, first_serial),
+            crew: Crew::new(),
+        }
+    }
+
+    /// Whether invariant 4 calls for a wake-up.
+    pub(crate) fn wake_is_due(&self) -> bool {
+        !self.crew.is_waking()
+            && (self.ledger.unstarted() > 0 || self.ledger.reserved() > 0 && self.crew.has_parked())
+    }
+
+    /// Takes on the wake-up that is due, if any. [`Crew::release_wake`] must follow.
+    pub(crate) fn owe_wake(&mut self) -> bool {
+        let due = self.wake_is_due();
+        if due {
+            self.crew.hold_wake();
+        }
+        due
+    }
+
+    /// The wake-up that restores invariant 4. A parked thread is cheaper than a new one.
+    pub(crate) fn next_wake(&mut self) -> Option<Wake> {
+        if !self.wake_is_due() {
+            return None;
+        }
+        if self.ledger.reserved() > 0
+            && let Some(worker) = self.crew.call_parked()
+        {
+            return Some(Wake::Unpark(worker));
+        }
+        self.next_start().map(Wake::Start)
+    }
+
+    /// Seats a thread that is due to start. The driver starts it, or calls `start_failed`.
+    pub(crate) fn next_start(&mut self) -> Option<WorkerId> {
+        self.ledger.claim_start().then(|| self.crew.add())
+    }
+
+    /// The system refused the thread.
+    pub(crate) fn start_failed(&mut self, worker: WorkerId) {
+        self.crew.answer(worker);
+        self.crew.remove(worker);
+        self.ledger.start_failed();
+    }
+
+    /// A new thread is running. It does not look for a task until its first `poll`.
+    pub(crate) fn started(&mut self, worker: WorkerId) {
+        self.crew.answer(worker);
+        self.ledger.counts.threads_started += 1;
+    }
+
+    /// Frees the place of the worker's task.
+    pub(crate) fn complete(&mut self, worker: WorkerId, panicked: bool, now: Time) {
+        let began = self.crew.end_task(worker, now);
+        self.ledger
+            .complete(now.saturating_sub(began), panicked, now);
+    }
+
+    /// Decides for a worker that has no task. It may be asked at any time, parked or not.
+    pub(crate) fn poll(&mut self, worker: WorkerId, now: Time) -> Step<T> {
+        self.crew.answer(worker);
+        let renew_at = if self.ledger.is_closed() {
+            NEVER
+        } else {
+            self.crew.renew_at(worker)
+        };
+        if self.ledger.has_surplus_thread() {
+            self.ledger.retire();
+        } else if now >= renew_at {
+            self.crew.note_renewal(now);
+            self.ledger.replace_thread();
+        } else if let Some(job) = self.ledger.take(now) {
+            self.crew.begin_task(worker, now);
+            return Step::Run(job);
+        } else {
+            let retire_at = self.ledger.retire_at(self.crew.idle_since(worker, now));
+            if now < retire_at {
+                return Step::Idle(retire_at.min(renew_at));
+            }
+            self.ledger.retire();
+        }
+        self.crew.unpark(worker);
+        Step::Leave
+    }
+
+    /// Whether the pool is shut down, with its last task done and its last thread gone.
+    pub(crate) fn is_terminated(&self) -> bool {
+        self.ledger.is_closed() && self.ledger.threads() == 0 && self.crew.is_empty()
+    }
+}

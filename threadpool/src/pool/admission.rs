@@ -1,0 +1,139 @@
+//! The way in for every job, and the wake-up that its submitter may put off.
+
+use std::{any::Any, fmt, sync::Arc};
+
+use super::{Pool, Shared, shared::Guard};
+use crate::{
+    Job, Rejected,
+    job::Entry,
+    machine::{Key, NEVER, Placed, Task},
+    sync::contain,
+};
+
+/// Names an accepted job, for [`Pool::cancel`]. It is harmless once the job has started.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Ticket(pub(super) Key);
+
+/// Proof that a job was accepted. If it [owes a wake-up](Self::owes_wake), dropping it delivers that.
+///
+/// Waking a thread costs far more than admission. A submitter that holds this while it admits more
+/// jobs pays for one wake-up in all, since each woken thread wakes the next. Until then the pool may
+/// wake no thread for anybody's job: hold it briefly, never while blocking, and do not leak it.
+pub struct Admission {
+    ticket: Ticket,
+    queued: bool,
+    owed_to: Option<Arc<Shared>>,
+}
+
+impl Admission {
+    /// The job's ticket.
+    pub fn ticket(&self) -> Ticket {
+        self.ticket
+    }
+
+    /// Whether the job went to the queue, and not straight to a thread.
+    pub fn is_queued(&self) -> bool {
+        self.queued
+    }
+
+    /// Whether dropping this wakes or starts a thread. If not, there is no reason to hold it.
+    pub fn owes_wake(&self) -> bool {
+        self.owed_to.is_some()
+    }
+}
+
+impl Drop for Admission {
+    fn drop(&mut self) {
+        if let Some(shared) = &self.owed_to {
+            let mut state = shared.lock();
+            state.machine.crew.release_wake();
+            shared.settle(state);
+        }
+    }
+}
+
+impl fmt::Debug for Admission {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Admission")
+            .field("queued", &self.queued)
+            .field("owes_wake", &self.owes_wake())
+            .finish_non_exhaustive()
+    }
+}
+
+impl Pool {
+    /// Accepts a job or hands it back, without blocking. This is the level under [`Pool::submit`].
+    ///
+    /// Of the rejection policies only `discard-oldest` applies here; under the others a full pool
+    /// hands the job back. A job that is handed back is never finished.
+    pub fn admit<J: Job>(&self, job: Box<J>) -> Result<Admission, Rejected<Box<J>>> {
+        self.shared().admit(job)
+    }
+
+    /// Takes back a job that has not started, in constant time, and returns whether it did. The job
+    /// is then finished with [`Outcome::Cancelled`](crate::Outcome::Cancelled), on this thread.
+    pub fn cancel(&self, ticket: Ticket) -> bool {
+        self.shared().cancel(ticket)
+    }
+}
+
+impl Shared {
+    pub(crate) fn admit<J: Job>(
+        self: &Arc<Self>,
+        job: Box<J>,
+    ) -> Result<Admission, Rejected<Box<J>>> {
+        let task = self.prepare(job);
+        self.admit_locked(self.lock(), task)
+            .map_err(|rejected| rejected.map(restore))
+    }
+
+    /// Does the part of admission that needs no lock.
+    pub(super) fn prepare<J: Job>(&self, job: Box<J>) -> Task<Entry> {
+        let deadline = job
+            .deadline()
+            .map_or(NEVER, |deadline| self.time_of(deadline));
+        Task {
+            job: Entry {
+                label: job.label(),
+                job,
+            },
+            deadline,
+            arrived: self.now(),
+        }
+    }
+
+    pub(super) fn admit_locked<'a>(
+        self: &'a Arc<Self>,
+        mut state: Guard<'a>,
+        task: Task<Entry>,
+    ) -> Result<Admission, Rejected<Entry>> {
+        let now = task.arrived;
+        let verdict = match state.machine.ledger.admit(task) {
+            Ok(placed) => Ok((placed, state.machine.owe_wake())),
+            Err(refusal) => Err((refusal, state.machine.ledger.stats())),
+        };
+        let report = state.begin_report(now);
+        self.settle(state);
+        if let Some(report) = report {
+            self.send_report(report);
+        }
+        match verdict {
+            Ok((Placed { key, queued }, owes_wake)) => Ok(Admission {
+                ticket: Ticket(key),
+                queued,
+                owed_to: owes_wake.then(|| Arc::clone(self)),
+            }),
+            Err(((reason, entry), stats)) => {
+                Err(Rejected::new(entry, reason, Arc::clone(&self.name), stats))
+            }
+        }
+    }
+}
+
+/// Undoes [`Shared::prepare`].
+pub(super) fn restore<J: Job>(entry: Entry) -> Box<J> {
+    contain(|| drop(entry.label));
+    let job: Box<dyn Any> = entry.job;
+    job.downcast()
+        .expect("the job that comes back is the one that went in")
+}

@@ -1,0 +1,95 @@
+//! Looking inside a pool.
+
+use std::{cmp::Reverse, time::Duration};
+
+use super::{Pool, Shared, shared::State};
+use crate::{BusyThread, CpuUsage, Label, Profile, Stats, machine::Time, os, sync::contain};
+
+impl Pool {
+    /// The pool's numbers. Cheap enough to call for each task.
+    pub fn stats(&self) -> Stats {
+        self.shared().lock().machine.ledger.stats()
+    }
+
+    /// The pool's numbers, with its histograms and recent arrivals. Copies about 75 kB.
+    pub fn profile(&self) -> Profile {
+        let state = self.shared().lock();
+        let (history, stats) = (
+            state.machine.ledger.history.clone(),
+            state.machine.ledger.stats(),
+        );
+        drop(state);
+        history.into_profile(stats, self.shared().now())
+    }
+
+    /// The processor time of the pool's threads so far, or `None` where the system does not say
+    /// (anywhere but Linux). Costs tasks nothing, and the caller one file read for each thread.
+    pub fn cpu_usage(&self) -> Option<CpuUsage> {
+        os::cpu_usage(os::current_thread())?;
+        let state = self.shared().lock();
+        let threads: Vec<_> = state
+            .machine
+            .crew
+            .workers()
+            .filter_map(|(seat, _)| seat.thread)
+            .collect();
+        let past = state.past_cpu;
+        drop(state);
+        Some(
+            threads
+                .into_iter()
+                .filter_map(os::cpu_usage)
+                .fold(past, CpuUsage::plus),
+        )
+    }
+
+    /// The threads that are running a task, longest-running first.
+    pub fn busy_threads(&self) -> Vec<BusyThread> {
+        let now = self.shared().now();
+        let sightings = self.shared().lock().sight_busy(now);
+        self.shared().describe(sightings)
+    }
+}
+
+/// A busy thread as it is seen under the lock, where labels may not be read.
+pub(super) struct Sighting {
+    number: u64,
+    label: Option<Label>,
+    age: Time,
+}
+
+impl State {
+    pub(super) fn sight_busy(&self, now: Time) -> Vec<Sighting> {
+        let busy = self.machine.crew.workers().filter_map(|(seat, began)| {
+            let age = now.saturating_sub(began?);
+            Some(Sighting {
+                number: seat.number,
+                label: seat.label.clone(),
+                age,
+            })
+        });
+        busy.collect()
+    }
+}
+
+impl Shared {
+    pub(super) fn describe(&self, mut sightings: Vec<Sighting>) -> Vec<BusyThread> {
+        sightings.sort_by_key(|sighting| Reverse(sighting.age));
+        let describe = |Sighting { number, label, age }| {
+            let (mut task, mut peer) = (None, None);
+            if let Some(label) = label {
+                contain(|| {
+                    let label: Label = label;
+                    (task, peer) = (Some(label.task()), label.peer());
+                });
+            }
+            BusyThread {
+                thread: self.name_of_thread(number),
+                task,
+                peer,
+                age: Duration::from_nanos(age),
+            }
+        };
+        sightings.into_iter().map(describe).collect()
+    }
+}

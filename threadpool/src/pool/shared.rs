@@ -1,0 +1,232 @@
+//! The one lock around the state machine, and the effects that follow each step outside it.
+//!
+//! 1. No foreign code (a job, label, hook, waker or the drop of one) runs under the lock.
+//! 2. Whoever changes the machine ends with [`Shared::settle`], which lets the lock go.
+
+use std::{
+    collections::BTreeMap,
+    hash::{BuildHasher, RandomState},
+    io,
+    panic::{AssertUnwindSafe, catch_unwind},
+    sync::Arc,
+    task::Waker,
+    thread,
+    time::Instant,
+};
+
+use super::{
+    builder::{Policy, Settings},
+    report::{Listener, Reports},
+    worker::{self, Seat},
+};
+use crate::{
+    CpuUsage, Outcome, Rejection, Spec, Ticket,
+    job::Entry,
+    machine::{Machine, Time, Wake, WorkerId, nanos},
+    sync::{self, Condvar, Mutex, MutexGuard, contain, unpoison},
+    timer::Timer,
+};
+
+pub(crate) struct Shared {
+    state: Mutex<State>,
+    pub(super) terminated: Condvar,
+    pub(super) name: Arc<str>,
+    pub(super) thread_name: String,
+    pub(super) settings: Settings,
+    /// Time-outs of async submissions, and a scheduled pool's ticks.
+    pub(crate) timer: Arc<Timer>,
+    /// Apart from `timer`, which a slow listener would make late.
+    pub(super) reporter: Arc<Timer>,
+    epoch: Instant,
+}
+
+pub(super) struct State {
+    pub(super) machine: Machine<Entry, Seat>,
+    /// Submitters that wait for room, by their turn. Whoever wakes one removes it.
+    pub(super) waiters: BTreeMap<u64, Waker>,
+    pub(super) next_turn: u64,
+    pub(super) reports: Reports,
+    /// Of the threads that have left.
+    pub(super) past_cpu: CpuUsage,
+    threads_named: u64,
+}
+
+pub(super) type Guard<'a> = MutexGuard<'a, State>;
+
+impl Shared {
+    pub(super) fn new(
+        spec: Spec,
+        name: Arc<str>,
+        thread_name: String,
+        listeners: Vec<Listener>,
+        settings: Settings,
+    ) -> Self {
+        // Serials start at random, so that another pool's ticket matches nothing here.
+        let mut machine = Machine::new(spec, RandomState::new().hash_one(0));
+        machine.ledger.discard_oldest =
+            matches!(settings.policy, Policy::Named(Rejection::DiscardOldest));
+        machine.crew.renewal_delay = nanos(settings.renewal_delay);
+        Self {
+            state: Mutex::new(State {
+                machine,
+                waiters: BTreeMap::new(),
+                next_turn: 0,
+                reports: Reports::new(listeners),
+                past_cpu: CpuUsage::default(),
+                threads_named: 0,
+            }),
+            terminated: Condvar::new(),
+            timer: Timer::new(format!("{thread_name}-timer")),
+            reporter: Timer::new(format!("{thread_name}-reports")),
+            name,
+            thread_name,
+            settings,
+            epoch: sync::now(),
+        }
+    }
+
+    pub(super) fn lock(&self) -> Guard<'_> {
+        unpoison(self.state.lock())
+    }
+
+    pub(super) fn now(&self) -> Time {
+        self.time_of(sync::now())
+    }
+
+    pub(super) fn time_of(&self, instant: Instant) -> Time {
+        nanos(instant.saturating_duration_since(self.epoch))
+    }
+
+    /// Unlocks, and does what the last step calls for: a wake-up, a word to a waiting submitter, and
+    /// the end of jobs that will never run.
+    pub(super) fn settle<'a>(self: &'a Arc<Self>, mut state: Guard<'a>) {
+        while state.has_duties() {
+            let wake = state.machine.next_wake();
+            if state.machine.is_terminated() {
+                self.terminated.notify_all();
+            }
+            let dropped = state.machine.ledger.take_dropped();
+            let waiter = state
+                .has_room_for_waiter()
+                .then(|| state.waiters.pop_first())
+                .flatten();
+            let mut refused = None;
+            match wake {
+                Some(Wake::Unpark(worker)) => {
+                    let parker = state.machine.crew.data(worker).parker.clone();
+                    drop(state);
+                    parker.inspect(|parker| parker.unpark());
+                }
+                Some(Wake::Start(worker)) => {
+                    refused = self.start(state, worker).err().map(|_| worker)
+                }
+                None => drop(state),
+            }
+            if let Some((_, waker)) = waiter {
+                contain(|| waker.wake());
+            }
+            for (entry, why) in dropped {
+                entry.finish(why.into());
+            }
+            let Some(worker) = refused else { return };
+            state = self.lock();
+            state.machine.start_failed(worker);
+        }
+    }
+
+    /// Unlocks, and starts the thread for a new seat.
+    fn start(self: &Arc<Self>, mut state: Guard<'_>, worker: WorkerId) -> io::Result<()> {
+        state.threads_named += 1;
+        let number = state.threads_named;
+        state.machine.crew.data(worker).number = number;
+        drop(state);
+
+        let mut builder = thread::Builder::new().name(self.name_of_thread(number));
+        if let Some(bytes) = self.settings.stack_size {
+            builder = builder.stack_size(bytes);
+        }
+        let shared = Arc::clone(self);
+        let body = Box::new(move || worker::run(&shared, worker));
+        catch_unwind(AssertUnwindSafe(|| (self.settings.spawner)(builder, body)))
+            .unwrap_or_else(|_| Err(io::Error::other("the spawner panicked")))
+    }
+
+    pub(super) fn name_of_thread(&self, number: u64) -> String {
+        format!("{}-{number}", self.thread_name)
+    }
+
+    pub(super) fn prestart(self: &Arc<Self>) -> io::Result<usize> {
+        // Threads that retire as fast as they start must not keep this going.
+        let core_threads = self.lock().machine.ledger.spec().core_threads();
+        for started in 0..core_threads {
+            let mut state = self.lock();
+            let grown = state.machine.ledger.grow_core();
+            let Some(worker) = grown.then(|| state.machine.next_start()).flatten() else {
+                return Ok(started);
+            };
+            if let Err(error) = self.start(state, worker) {
+                let mut state = self.lock();
+                state.machine.start_failed(worker);
+                self.settle(state);
+                let message = format!(
+                    "pool {:?} cannot start its {core_threads} core threads: {error}; lower \
+                     `corethreads` or the stack size, or raise the process's limits",
+                    self.name,
+                );
+                return Err(io::Error::new(error.kind(), message));
+            }
+        }
+        Ok(core_threads)
+    }
+
+    pub(crate) fn cancel(self: &Arc<Self>, ticket: Ticket) -> bool {
+        let now = self.now();
+        let mut state = self.lock();
+        let Some(entry) = state.machine.ledger.cancel(ticket.0, now) else {
+            return false;
+        };
+        self.settle(state);
+        entry.finish(Outcome::Cancelled);
+        true
+    }
+
+    pub(super) fn shutdown(self: &Arc<Self>) {
+        self.change_rules(|machine| machine.ledger.close());
+    }
+
+    /// Makes a change after which parked workers and waiting submitters must all look again.
+    pub(super) fn change_rules<R>(
+        self: &Arc<Self>,
+        change: impl FnOnce(&mut Machine<Entry, Seat>) -> R,
+    ) -> R {
+        let mut state = self.lock();
+        let result = change(&mut state.machine);
+        let parked: Vec<_> = state
+            .machine
+            .crew
+            .parked()
+            .filter_map(|seat| seat.parker.clone())
+            .collect();
+        let waiters = std::mem::take(&mut state.waiters);
+        self.settle(state);
+        parked.iter().for_each(|parker| parker.unpark());
+        waiters
+            .into_values()
+            .for_each(|waker| contain(|| waker.wake()));
+        result
+    }
+}
+
+impl State {
+    /// Whether `settle` has anything to do.
+    pub(super) fn has_duties(&self) -> bool {
+        self.machine.wake_is_due()
+            || self.machine.ledger.has_dropped()
+            || self.has_room_for_waiter()
+            || self.machine.is_terminated()
+    }
+
+    fn has_room_for_waiter(&self) -> bool {
+        !self.waiters.is_empty() && !self.machine.ledger.is_full()
+    }
+}

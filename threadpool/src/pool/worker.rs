@@ -1,0 +1,111 @@
+//! A pool thread's life.
+
+use std::{sync::Arc, time::Duration};
+
+use super::Shared;
+use crate::{
+    Label, Outcome,
+    job::{AnyJob, Entry},
+    machine::{NEVER, Step, WorkerId},
+    os,
+    sync::{Parker, contain},
+};
+
+/// What the driver keeps on each worker, under the lock.
+#[derive(Default)]
+pub(super) struct Seat {
+    /// The end of its name.
+    pub(super) number: u64,
+    /// Set by the worker when it starts, as is `thread`.
+    pub(super) parker: Option<Parker>,
+    pub(super) thread: Option<os::ThreadId>,
+    /// Of the job that it is running.
+    pub(super) label: Option<Label>,
+}
+
+pub(super) fn run(shared: &Arc<Shared>, id: WorkerId) {
+    let (parker, thread) = (Parker::new(), os::current_thread());
+    if let Some(nice) = shared.settings.nice {
+        // `build` has shown that it can be set. Should that change, the work still has to be done.
+        let _ = os::set_nice(nice);
+    }
+    let mut state = shared.lock();
+    let seat = state.machine.crew.data(id);
+    (seat.parker, seat.thread) = (Some(parker.clone()), Some(thread));
+    state.machine.started(id);
+    // The chain goes on before the hook, which may be slow.
+    shared.settle(state);
+    if let Some(hook) = &shared.settings.on_thread_start {
+        contain(hook);
+    }
+
+    serve(shared, id, &parker);
+
+    if let Some(hook) = &shared.settings.on_thread_stop {
+        contain(hook);
+    }
+    let cpu = os::cpu_usage(thread).unwrap_or_default();
+    let mut state = shared.lock();
+    state.past_cpu = state.past_cpu.plus(cpu);
+    state.machine.crew.remove(id);
+    shared.settle(state);
+}
+
+/// One clock reading and one lock a job: they end the last job and begin the next.
+fn serve(shared: &Arc<Shared>, id: WorkerId, parker: &Parker) {
+    let mut last: Option<(Box<dyn AnyJob>, Outcome)> = None;
+    loop {
+        let now = shared.now();
+        let mut state = shared.lock();
+        let ended = last.take().map(|(job, outcome)| {
+            state
+                .machine
+                .complete(id, matches!(outcome, Outcome::Panicked(_)), now);
+            (
+                Entry {
+                    job,
+                    label: state.machine.crew.data(id).label.take(),
+                },
+                outcome,
+            )
+        });
+        let mut step = state.machine.poll(id, now);
+        match &mut step {
+            Step::Run(entry) => state.machine.crew.data(id).label = entry.label.take(),
+            // Only with nothing else left to do: a wake-up sent to a worker that is still in foreign
+            // code would hold up the whole chain.
+            Step::Idle(until) if ended.is_none() && !state.has_duties() => {
+                state.machine.crew.park(id);
+                drop(state);
+                parker.park((*until != NEVER).then(|| Duration::from_nanos(*until - now)));
+                continue;
+            }
+            Step::Idle(_) | Step::Leave => {}
+        }
+        shared.settle(state);
+        if let Some((entry, outcome)) = ended {
+            entry.finish(outcome);
+        }
+        match step {
+            Step::Run(Entry { mut job, .. }) => {
+                let outcome = run_job(shared, &mut *job);
+                last = Some((job, outcome));
+            }
+            Step::Idle(_) => {}
+            Step::Leave => return,
+        }
+    }
+}
+
+fn run_job(shared: &Shared, job: &mut dyn AnyJob) -> Outcome {
+    let outcome = Outcome::of(|| {
+        if let Some(hook) = &shared.settings.before_task {
+            hook();
+        }
+        job.run();
+    });
+    if let Some(hook) = &shared.settings.after_task {
+        contain(|| hook(&outcome));
+    }
+    outcome
+}
