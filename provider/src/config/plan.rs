@@ -5,7 +5,7 @@ use std::fmt;
 use std::time::Duration;
 
 use penstock_proto::settings::{ByteSize, ConfigError, PoolSettings};
-use penstock_threadpool::{Model, Rejection, Spec};
+use penstock_threadpool::{Model, Pool, PoolBuilder, Rejection, Spec};
 
 use super::ServerPlan;
 use super::bounds::Bound;
@@ -112,6 +112,17 @@ impl PoolPlan {
             thread_name: settings.threadname.clone(),
             stack_size: settings.stack_size.map(|size| size.0),
         })
+    }
+
+    /// A builder with all of these settings, to which hooks can be added.
+    pub(crate) fn builder(&self) -> PoolBuilder {
+        let builder = Pool::builder(self.spec.clone())
+            .name(&self.name)
+            .thread_name(self.thread_name.as_ref().unwrap_or(&self.name))
+            .rejection(self.reject);
+        self.stack_size
+            .into_iter()
+            .fold(builder, PoolBuilder::stack_size)
     }
 
     /// Describes a legal setting that defeats itself, if there is one.
