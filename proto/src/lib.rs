@@ -8,6 +8,7 @@ pub mod build;
 mod cancel;
 pub mod descriptor;
 mod include;
+pub mod metrics;
 mod scope;
 pub mod settings;
 #[cfg(feature = "tls")]
