@@ -6,12 +6,13 @@ import java.util.Map;
 import org.apache.dubbo.config.ReferenceConfig;
 import org.apache.dubbo.config.RegistryConfig;
 import org.apache.dubbo.config.bootstrap.DubboBootstrap;
+import org.penstock.interop.api.Binding;
 import org.penstock.interop.api.Probe;
 
 /** A Dubbo consumer. Every setting that a command does not name has its default. */
 public final class Consumer {
   private record Reference(
-      String url, String group, String version, Map<String, String> parameters) {}
+      String service, String url, String group, String version, Map<String, String> parameters) {}
 
   private final Map<Reference, Probe> references = new HashMap<>();
   private Load load;
@@ -48,7 +49,7 @@ public final class Consumer {
 
   private static Probe refer(Reference reference) {
     ReferenceConfig<Probe> config = new ReferenceConfig<>();
-    config.setInterface(Probe.class);
+    config.setInterface(Binding.named(reference.service).descriptor().getServiceInterfaceClass());
     config.setUrl(reference.url);
     config.setGroup(reference.group);
     config.setVersion(reference.version);

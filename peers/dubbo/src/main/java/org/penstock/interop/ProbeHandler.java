@@ -5,19 +5,27 @@ import java.util.HexFormat;
 import java.util.List;
 import java.util.concurrent.Semaphore;
 import java.util.function.Consumer;
+import org.apache.dubbo.common.URL;
 import org.apache.dubbo.common.stream.StreamObserver;
+import org.apache.dubbo.rpc.Invoker;
 import org.apache.dubbo.rpc.RpcContext;
+import org.apache.dubbo.rpc.ServerService;
 import org.apache.dubbo.rpc.TriRpcStatus;
+import org.apache.dubbo.rpc.model.ServiceDescriptor;
 import org.penstock.interop.api.Answer;
-import org.penstock.interop.api.DubboProbeTriple;
+import org.penstock.interop.api.Binding;
+import org.penstock.interop.api.Probe;
 import org.penstock.interop.api.Question;
+import org.penstock.interop.api.Twin;
 
 /** One export of the service. */
-final class ProbeHandler extends DubboProbeTriple.ProbeImplBase {
+final class ProbeHandler implements Twin, ServerService<Probe> {
+  private final Binding binding;
   private final String name;
   private final Semaphore gate;
 
-  ProbeHandler(String name, Semaphore gate) {
+  ProbeHandler(Binding binding, String name, Semaphore gate) {
+    this.binding = binding;
     this.name = name;
     this.gate = gate;
   }
@@ -25,6 +33,16 @@ final class ProbeHandler extends DubboProbeTriple.ProbeImplBase {
   /** An attachment's value as text, with bytes in hexadecimal. */
   static String show(Object value) {
     return value instanceof byte[] bytes ? HexFormat.of().formatHex(bytes) : value.toString();
+  }
+
+  @Override
+  public ServiceDescriptor getServiceDescriptor() {
+    return binding.descriptor();
+  }
+
+  @Override
+  public Invoker<Probe> getInvoker(URL url) {
+    return binding.serve(this, url);
   }
 
   @Override
@@ -72,6 +90,7 @@ final class ProbeHandler extends DubboProbeTriple.ProbeImplBase {
         answers, text -> answers.onNext(context.toBuilder().setText(text).build()), () -> {});
   }
 
+  @SuppressWarnings("deprecation") // Only the invocation tells the time-out that arrived.
   private Answer answer(String text) {
     Answer.Builder answer = Answer.newBuilder().setText(text).setServedBy(name);
     RpcContext.getServerAttachment()

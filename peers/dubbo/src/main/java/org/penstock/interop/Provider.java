@@ -5,12 +5,20 @@ import org.apache.dubbo.config.ProtocolConfig;
 import org.apache.dubbo.config.RegistryConfig;
 import org.apache.dubbo.config.ServiceConfig;
 import org.apache.dubbo.config.bootstrap.DubboBootstrap;
+import org.penstock.interop.api.Binding;
 import org.penstock.interop.api.Probe;
 
 /** A Dubbo provider. Every setting that is not named here has its default. */
 public final class Provider {
   private record Export(
-      String name, String group, String version, Integer weight, Integer warmup, String tag) {}
+      String service,
+      String name,
+      String group,
+      String version,
+      Integer weight,
+      Integer warmup,
+      Integer timeout,
+      String tag) {}
 
   private record Settings(String application, String registry, int port, Export[] exports) {}
 
@@ -27,12 +35,14 @@ public final class Provider {
             .protocol(new ProtocolConfig("tri", settings.port));
     for (Export export : settings.exports) {
       ServiceConfig<Probe> service = new ServiceConfig<>();
-      service.setInterface(Probe.class);
-      service.setRef(new ProbeHandler(export.name, gate));
+      Binding binding = Binding.named(export.service);
+      service.setInterface(binding.descriptor().getServiceInterfaceClass());
+      service.setRef(new ProbeHandler(binding, export.name, gate));
       service.setGroup(export.group);
       service.setVersion(export.version);
       service.setWeight(export.weight);
       service.setWarmup(export.warmup);
+      service.setTimeout(export.timeout);
       service.setTag(export.tag);
       dubbo.service(service);
     }
