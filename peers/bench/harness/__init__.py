@@ -1,0 +1,1 @@
+"""The benchmark: builds the servers, loads them in turns, and reports."""
