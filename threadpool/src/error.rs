@@ -19,7 +19,7 @@ pub enum RejectReason {
     Shed,
     /// The pool is shut down.
     Shutdown,
-    /// The task had to wait for room, and the system refused the thread that keeps its time-out.
+    /// The task had to wait, for room or for its time, and the system refused the timer's thread.
     NoThread,
 }
 
@@ -96,7 +96,7 @@ impl<T> fmt::Display for Rejected<T> {
             RejectReason::Shutdown => write!(f, "pool {pool:?} is shut down"),
             RejectReason::NoThread => write!(
                 f,
-                "pool {pool:?} is full, and the system refused the thread that times a wait: {stats}"
+                "pool {pool:?} cannot keep the task waiting, since the system refused a timer thread: {stats}"
             ),
         }
     }
@@ -128,8 +128,8 @@ pub enum TaskError {
     /// Adaptive shedding dropped it from the queue.
     #[error("the task was shed from the queue of an overloaded pool")]
     Shed,
-    /// The rejection policy dropped it.
-    #[error("the pool was full, and its rejection policy discarded the task")]
+    /// The pool was full, and the rejection policy or a scheduled pool dropped it.
+    #[error("the pool was full, and the task was discarded")]
     Discarded,
     /// The pool was shut down before it could start.
     #[error("the pool was shut down before the task could start")]

@@ -26,8 +26,21 @@ struct State {
     alarms: BTreeMap<Alarm, Callback>,
     next_serial: u64,
     has_thread: bool,
-    /// The thread stays even with no alarm set.
-    resident: bool,
+    holds: usize,
+    closed: bool,
+}
+
+/// Keeps the timer's thread, so that setting an alarm cannot fail for want of one.
+pub(crate) struct Hold(Arc<Timer>);
+
+impl Drop for Hold {
+    fn drop(&mut self) {
+        let mut state = unpoison(self.0.state.lock());
+        state.holds -= 1;
+        if state.holds == 0 {
+            self.0.changed.notify_one();
+        }
+    }
 }
 
 impl Timer {
@@ -39,13 +52,16 @@ impl Timer {
         })
     }
 
-    /// Fails only if the thread is needed and the system refuses it.
+    /// Fails if the timer is closed, or needs its thread and the system refuses it.
     pub(crate) fn set(
         self: &Arc<Self>,
         at: Instant,
         callback: impl FnOnce() + Send + 'static,
     ) -> io::Result<Alarm> {
         let mut state = unpoison(self.state.lock());
+        if state.closed {
+            return Err(io::Error::other("the timer is closed"));
+        }
         self.ensure_thread(&mut state)?;
         let alarm = (at, state.next_serial);
         state.next_serial += 1;
@@ -71,6 +87,23 @@ impl Timer {
         drop(callback);
     }
 
+    pub(crate) fn hold(self: &Arc<Self>) -> io::Result<Hold> {
+        let mut state = unpoison(self.state.lock());
+        self.ensure_thread(&mut state)?;
+        state.holds += 1;
+        Ok(Hold(Arc::clone(self)))
+    }
+
+    /// Drops every callback, and refuses new ones.
+    pub(crate) fn close(&self) {
+        let mut state = unpoison(self.state.lock());
+        state.closed = true;
+        let alarms = std::mem::take(&mut state.alarms);
+        self.changed.notify_one();
+        drop(state);
+        drop(alarms);
+    }
+
     fn ensure_thread(self: &Arc<Self>, state: &mut State) -> io::Result<()> {
         if !state.has_thread {
             let timer = Arc::clone(self);
@@ -85,7 +118,7 @@ impl Timer {
     fn run(&self) {
         let mut state = unpoison(self.state.lock());
         loop {
-            let (resident, now) = (state.resident, Instant::now());
+            let (held, now) = (state.holds > 0, Instant::now());
             state = match state.alarms.first_entry() {
                 Some(first) if first.key().0 <= now => {
                     let callback = first.remove();
@@ -97,7 +130,7 @@ impl Timer {
                     let left = first.key().0 - now;
                     unpoison(self.changed.wait_timeout(state, left)).0
                 }
-                None if resident => unpoison(self.changed.wait(state)),
+                None if held => unpoison(self.changed.wait(state)),
                 None => break,
             };
         }

@@ -31,10 +31,10 @@ pub(crate) struct Shared {
     state: Mutex<State>,
     pub(super) terminated: Condvar,
     pub(super) name: Arc<str>,
-    pub(super) thread_name: String,
+    pub(crate) thread_name: String,
     pub(super) settings: Settings,
-    /// Time-outs of async submissions, and a scheduled pool's ticks.
-    pub(crate) timer: Arc<Timer>,
+    /// Time-outs of async submissions.
+    pub(super) timer: Arc<Timer>,
     /// Apart from `timer`, which a slow listener would make late.
     pub(super) reporter: Arc<Timer>,
     epoch: Instant,

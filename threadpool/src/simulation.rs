@@ -1,0 +1,292 @@
+//! Predicts what a pool would do with a workload, by running its state machine on a virtual clock.
+//!
+//! Admission, queueing, shedding and retirement are the real pool's own code. Waking or starting a
+//! thread takes no time here, and a task takes as long however many run beside it, which is not so
+//! for CPU-bound work on too few processors.
+//!
+//! ```
+//! use std::time::Duration;
+//!
+//! use penstock_threadpool::simulation::{Arrival, Simulation};
+//! use penstock_threadpool::{Model, Spec};
+//!
+//! let ms = Duration::from_millis;
+//! let burst = (0..10).map(|_| Arrival::new(ms(0), ms(20)));
+//! let spec = Spec::builder(Model::Fixed).threads(4).queues(4).build()?;
+//! let prediction = Simulation::new(spec).timeout(ms(200)).run(burst);
+//! assert_eq!(prediction.refusal_rate(), 0.2);
+//! assert_eq!(prediction.latency(0.99), Some(ms(40)));
+//! # Ok::<(), penstock_threadpool::SpecError>(())
+//! ```
+
+use std::{cmp::Reverse, collections::BinaryHeap, time::Duration};
+
+use crate::{
+    Model, RejectReason, Spec, Stats,
+    machine::{Dropped, Machine, NEVER, Step, Task, Time, Wake, WorkerId, nanos},
+};
+
+/// One task of a workload.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Arrival {
+    /// When it is submitted, from any fixed origin.
+    pub at: Duration,
+    /// How long it holds a thread.
+    pub run_time: Duration,
+}
+
+impl Arrival {
+    /// A task that is submitted `at` a time, and holds a thread for `run_time`.
+    pub fn new(at: Duration, run_time: Duration) -> Self {
+        Self { at, run_time }
+    }
+}
+
+/// What became of one task.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Fate {
+    /// It ended in time.
+    Served {
+        /// From submission to start.
+        wait: Duration,
+        /// From submission to end.
+        latency: Duration,
+    },
+    /// It ran, but ended after its caller's time-out.
+    Late,
+    /// Its caller's time-out passed while it was queued.
+    Expired,
+    /// It found the pool full.
+    Rejected,
+    /// Adaptive shedding refused it, on arrival or from the queue.
+    Shed,
+    /// `discard-oldest` evicted it.
+    Discarded,
+}
+
+/// A pool and its callers, ready to be given workloads.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Simulation {
+    spec: Spec,
+    timeout: Option<Duration>,
+    discard_oldest: bool,
+    prestart: bool,
+}
+
+impl Simulation {
+    /// A new pool of these sizes, whose callers wait for ever.
+    pub fn new(spec: Spec) -> Self {
+        Self {
+            prestart: spec.model() == Model::Tomcat,
+            spec,
+            timeout: None,
+            discard_oldest: false,
+        }
+    }
+
+    /// Each task's deadline is this long after its submission.
+    pub fn timeout(mut self, timeout: Duration) -> Self {
+        self.timeout = Some(timeout);
+        self
+    }
+
+    /// A full pool evicts its oldest queued task, as with [`Rejection::DiscardOldest`](crate::Rejection).
+    pub fn discard_oldest(mut self) -> Self {
+        self.discard_oldest = true;
+        self
+    }
+
+    /// The core threads are there from the start, as after [`Pool::prestart`](crate::Pool::prestart).
+    pub fn prestart(mut self) -> Self {
+        self.prestart = true;
+        self
+    }
+
+    /// Runs a workload, given in any order, until its last task has ended.
+    pub fn run(&self, arrivals: impl IntoIterator<Item = Arrival>) -> Prediction {
+        let arrivals: Vec<Arrival> = arrivals.into_iter().collect();
+        let mut order: Vec<usize> = (0..arrivals.len()).collect();
+        order.sort_by_key(|&index| arrivals[index].at);
+
+        let mut run = Run {
+            machine: Machine::new(self.spec.clone(), 0),
+            arrivals: &arrivals,
+            timeout: self.timeout.map_or(NEVER, nanos),
+            fates: vec![Fate::Expired; arrivals.len()],
+            events: BinaryHeap::new(),
+            workers: Vec::new(),
+        };
+        run.machine.ledger.discard_oldest = self.discard_oldest;
+        while self.prestart && run.machine.ledger.grow_core() {}
+        run.settle(0);
+        order.into_iter().for_each(|index| run.submit(index));
+        while run.machine.ledger.stats().active > 0 && run.step_until(NEVER) {}
+
+        let latency_of = |fate: &Fate| match fate {
+            Fate::Served { latency, .. } => Some(*latency),
+            _ => None,
+        };
+        let mut latencies: Vec<Duration> = run.fates.iter().filter_map(latency_of).collect();
+        latencies.sort_unstable();
+        Prediction {
+            stats: run.machine.ledger.stats(),
+            fates: run.fates,
+            latencies,
+        }
+    }
+}
+
+/// The result of a [`Simulation`].
+#[derive(Clone, Debug)]
+pub struct Prediction {
+    fates: Vec<Fate>,
+    /// Of the tasks served, sorted.
+    latencies: Vec<Duration>,
+    stats: Stats,
+}
+
+impl Prediction {
+    /// What became of each task, in the order in which they were given.
+    pub fn fates(&self) -> &[Fate] {
+        &self.fates
+    }
+
+    /// The pool's numbers when the last task ended.
+    pub fn stats(&self) -> &Stats {
+        &self.stats
+    }
+
+    /// How many tasks ended in time.
+    pub fn served(&self) -> usize {
+        self.latencies.len()
+    }
+
+    /// A `quantile` (0 to 1) of the latency of the tasks served, or `None` if none was.
+    pub fn latency(&self, quantile: f64) -> Option<Duration> {
+        let rank = (quantile.min(1.0) * self.served() as f64).ceil() as usize;
+        self.latencies.get(rank.saturating_sub(1)).copied()
+    }
+
+    /// The share of tasks that were rejected, shed or discarded.
+    pub fn refusal_rate(&self) -> f64 {
+        self.share(|fate| matches!(fate, Fate::Rejected | Fate::Shed | Fate::Discarded))
+    }
+
+    /// The share of tasks whose callers timed out, whether they ran or not.
+    pub fn timeout_rate(&self) -> f64 {
+        self.share(|fate| matches!(fate, Fate::Late | Fate::Expired))
+    }
+
+    fn share(&self, counts: impl Fn(&Fate) -> bool) -> f64 {
+        self.fates.iter().filter(|fate| counts(fate)).count() as f64
+            / self.fates.len().max(1) as f64
+    }
+}
+
+/// The driver: its jobs are indices into `arrivals`.
+struct Run<'a> {
+    machine: Machine<usize, ()>,
+    arrivals: &'a [Arrival],
+    timeout: Time,
+    fates: Vec<Fate>,
+    /// When workers next look. An event counts only if it is still its worker's `due`.
+    events: BinaryHeap<Reverse<(Time, WorkerId)>>,
+    workers: Vec<Worker>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Worker {
+    due: Option<Time>,
+    running: bool,
+}
+
+impl Run<'_> {
+    fn submit(&mut self, index: usize) {
+        let now = nanos(self.arrivals[index].at);
+        while self.step_until(now) {}
+        let task = Task {
+            job: index,
+            arrived: now,
+            deadline: now.saturating_add(self.timeout),
+        };
+        match self.machine.ledger.admit(task) {
+            Ok(_) => {}
+            Err((RejectReason::Shed, _)) => self.fates[index] = Fate::Shed,
+            Err(_) => self.fates[index] = Fate::Rejected,
+        }
+        self.settle(now);
+    }
+
+    /// Handles the next event, unless there is none by `limit`.
+    fn step_until(&mut self, limit: Time) -> bool {
+        let Some(&Reverse((now, id))) = self.events.peek().filter(|event| event.0.0 <= limit)
+        else {
+            return false;
+        };
+        self.events.pop();
+        if self.workers[id].due == Some(now) {
+            if self.workers[id].running {
+                self.machine.complete(id, false, now);
+            }
+            self.poll(id, now);
+            self.settle(now);
+        }
+        true
+    }
+
+    fn settle(&mut self, now: Time) {
+        while let Some(wake) = self.machine.next_wake() {
+            let (Wake::Start(id) | Wake::Unpark(id)) = wake;
+            if let Wake::Start(_) = wake {
+                self.workers
+                    .resize(self.workers.len().max(id + 1), Worker::default());
+                self.machine.started(id);
+            }
+            self.poll(id, now);
+        }
+        for (index, why) in self.machine.ledger.take_dropped() {
+            self.fates[index] = match why {
+                Dropped::Expired => Fate::Expired,
+                Dropped::Shed => Fate::Shed,
+                Dropped::Discarded => Fate::Discarded,
+                Dropped::NoThread => Fate::Rejected,
+            };
+        }
+    }
+
+    fn poll(&mut self, id: WorkerId, now: Time) {
+        self.workers[id] = match self.machine.poll(id, now) {
+            Step::Run(index) => {
+                let Arrival { at, run_time } = self.arrivals[index];
+                let wait = Duration::from_nanos(now - nanos(at));
+                let latency = wait.saturating_add(run_time);
+                let in_time = nanos(latency) <= self.timeout;
+                self.fates[index] = if in_time {
+                    Fate::Served { wait, latency }
+                } else {
+                    Fate::Late
+                };
+                Worker {
+                    due: Some(now.saturating_add(nanos(run_time))),
+                    running: true,
+                }
+            }
+            Step::Idle(until) => {
+                self.machine.crew.park(id);
+                Worker {
+                    due: (until != NEVER).then_some(until),
+                    running: false,
+                }
+            }
+            Step::Leave => {
+                self.machine.crew.remove(id);
+                Worker::default()
+            }
+        };
+        self.events
+            .extend(self.workers[id].due.map(|due| Reverse((due, id))));
+    }
+}
