@@ -10,9 +10,15 @@ use rustls::pki_types::pem::{self, PemObject};
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 pub use tokio_rustls::{self, rustls};
 
-/// The cryptography in use. It is passed explicitly, so no process-wide default is needed.
+/// The cryptography in use: the process's default if the application has installed one, as it must
+/// for post-quantum key exchange, and otherwise ring, which builds far faster than the others.
+#[allow(
+    deprecated,
+    reason = "ring is deprecated only for its lack of post-quantum algorithms"
+)]
 pub fn crypto() -> Arc<CryptoProvider> {
-    Arc::new(rustls::crypto::ring::default_provider())
+    let installed = CryptoProvider::get_default().cloned();
+    installed.unwrap_or_else(|| Arc::new(rustls::crypto::ring::default_provider()))
 }
 
 /// Reads one or more certificates. An error names the file.

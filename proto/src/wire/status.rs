@@ -5,7 +5,7 @@ use base64::engine::general_purpose::STANDARD_NO_PAD;
 use http::{HeaderMap, HeaderValue};
 use tonic::{Code, Status};
 
-use super::header::{self, GRPC_STATUS_DETAILS, REFUSED};
+use super::header::{self, GRPC_MESSAGE, GRPC_STATUS_DETAILS, REFUSED};
 
 /// Why a provider turned a call away. The handler never ran, so the call may go elsewhere.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -62,6 +62,13 @@ pub fn write_status(mut status: Status, trailers: &mut HeaderMap) {
     status
         .add_header(trailers)
         .expect("percent-encoding and base64 give valid values");
+    // Java Dubbo decodes the message as a query string, in which `+` is a space.
+    if let Some(message) = trailers.get_mut(GRPC_MESSAGE)
+        && let Ok(text) = message.to_str()
+        && text.contains('+')
+    {
+        *message = text.replace('+', "%2B").try_into().expect("still ASCII");
+    }
 }
 
 /// Takes the status out of a peer's trailers, with the others as its metadata.
@@ -112,13 +119,14 @@ mod tests {
 
     #[test]
     fn a_status_passed_on_loses_its_refusal_and_keeps_the_rest() {
-        let mut status = Status::with_details(Code::Aborted, "100% \u{263a}\n", "why".into());
+        let mut status = Status::with_details(Code::Aborted, "1+99% \u{263a}\n", "why".into());
         Refusal::Shed.write(status.metadata_mut().as_mut());
         status.metadata_mut().insert("k", "v".parse().unwrap());
         let mut trailers = HeaderMap::new();
         write_status(status, &mut trailers);
+        assert_eq!(trailers[GRPC_MESSAGE], "1%2B99%25%20%E2%98%BA%0A");
         let read = read_status(&mut trailers).unwrap();
-        assert_eq!(read.message(), "100% \u{263a}\n");
+        assert_eq!(read.message(), "1+99% \u{263a}\n");
         assert_eq!(read.details(), b"why");
         assert_eq!(read.metadata().get("k").unwrap(), "v");
         assert_eq!(Refusal::of(&read), None);

@@ -1,0 +1,179 @@
+//! Which handler and pool a path leads to.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use penstock_proto::descriptor::Shape;
+use penstock_proto::wire::header;
+use penstock_threadpool::Pool;
+use tonic::{Code, Status};
+
+use super::{Budget, Cap, InFlight, Request, Shared};
+use crate::handler::Handler;
+
+/// Dubbo takes this version and no version to be the same.
+const DEFAULT_VERSION: &[u8] = b"1.0.0";
+
+/// One service under one group and version.
+#[derive(Debug)]
+pub(crate) struct Export {
+    /// Its position among the provider's exports.
+    pub(crate) index: usize,
+    pub(crate) name: String,
+    /// The name of its interface in Java, which is a path to it too.
+    pub(crate) java_name: String,
+    pub(crate) group: Option<String>,
+    pub(crate) version: Option<String>,
+    /// The provider's own services, such as health, answer during shutdown too.
+    pub(crate) built_in: bool,
+    pub(crate) executes: Option<Cap>,
+    pub(crate) budget: Budget,
+    pub(crate) in_flight: InFlight,
+}
+
+/// A method, or all the methods of a service that has no descriptors.
+#[derive(Debug)]
+pub(crate) struct Route {
+    pub(crate) shared: Arc<Shared>,
+    pub(crate) export: Arc<Export>,
+    /// The method's name, or `*`. Never a caller's text.
+    pub(crate) method: String,
+    pub(crate) shape: Option<Shape>,
+    pub(crate) handler: Arc<Handler>,
+    /// `None` is `direct`.
+    pub(crate) pool: Option<Pool>,
+    pub(crate) executes: Option<Cap>,
+    pub(crate) outcomes: Outcomes,
+}
+
+impl Route {
+    pub(crate) fn has_one_request(&self) -> bool {
+        self.shape.is_some_and(|shape| !shape.streams_requests())
+    }
+
+    pub(crate) fn has_one_reply(&self) -> bool {
+        self.shape.is_some_and(|shape| !shape.streams_replies())
+    }
+}
+
+/// How many calls have ended with each status code.
+#[derive(Debug, Default)]
+pub(crate) struct Outcomes([AtomicU64; Code::Unauthenticated as usize + 1]);
+
+impl Outcomes {
+    pub(crate) fn count(&self, code: Code) {
+        self.0[code as usize].fetch_add(1, Ordering::Relaxed);
+    }
+
+    /// The codes that have occurred, with their counts.
+    pub(crate) fn counts(&self) -> impl Iterator<Item = (Code, u64)> {
+        let counts = self.0.iter().map(|count| count.load(Ordering::Relaxed));
+        ((0..).map(Code::from_i32).zip(counts)).filter(|&(_, count)| count > 0)
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct ExportRoutes {
+    pub(crate) export: Arc<Export>,
+    pub(crate) methods: HashMap<String, Arc<Route>>,
+    /// For every other method, if the service's methods are not known.
+    pub(crate) others: Option<Arc<Route>>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Routes {
+    pub(crate) shared: Arc<Shared>,
+    pub(crate) exports: Vec<ExportRoutes>,
+    /// Positions in `exports`.
+    by_name: HashMap<String, Vec<usize>>,
+    /// Calls to services and methods that do not exist.
+    pub(crate) unrouted: Outcomes,
+}
+
+impl Routes {
+    pub(crate) fn new(shared: Arc<Shared>, exports: Vec<ExportRoutes>) -> Self {
+        let mut by_name = HashMap::<_, Vec<_>>::new();
+        let mut by_java_name = by_name.clone();
+        for ExportRoutes { export, .. } in &exports {
+            let names = [
+                (&mut by_name, &export.name),
+                (&mut by_java_name, &export.java_name),
+            ];
+            for (map, name) in names {
+                map.entry(name.clone()).or_default().push(export.index);
+            }
+        }
+        // Where one service's Java name is another's proto name, the proto name wins.
+        by_java_name.extend(by_name);
+        Self {
+            shared,
+            exports,
+            by_name: by_java_name,
+            unrouted: Outcomes::default(),
+        }
+    }
+
+    /// Every route, in no particular order.
+    pub(crate) fn all(&self) -> impl Iterator<Item = &Arc<Route>> {
+        (self.exports.iter()).flat_map(|routes| routes.methods.values().chain(&routes.others))
+    }
+
+    /// Whether the path names one of these services.
+    pub(crate) fn owns(&self, path: &str) -> bool {
+        self.by_name.contains_key(split(path).0)
+    }
+
+    pub(crate) fn find(&self, request: &Request) -> Result<&Arc<Route>, Status> {
+        let (service, method) = split(request.uri().path());
+        let found = self.select(service, request).and_then(|routes| {
+            let route = routes.methods.get(method).or(routes.others.as_ref());
+            route.ok_or_else(|| format!("{service} has no method {method:?}"))
+        });
+        found.map_err(|cause| {
+            self.unrouted.count(Code::Unimplemented);
+            Status::unimplemented(cause)
+        })
+    }
+
+    /// The export with the request's group and version. Failing that, one that has neither serves
+    /// every caller, and a caller that names neither gets the first.
+    fn select(&self, service: &str, request: &Request) -> Result<&ExportRoutes, String> {
+        let positions = self.by_name.get(service);
+        let positions = positions.ok_or_else(|| format!("there is no service {service:?}"))?;
+        let candidates = || positions.iter().map(|&position| &self.exports[position]);
+        let sent = |name| request.headers().get(name).map(|value| value.as_bytes());
+        let with = |wanted| candidates().find(|routes| routes.export.selector() == wanted);
+
+        let wanted = selector(sent(header::GROUP), sent(header::VERSION));
+        let plain = selector(None, None);
+        with(wanted)
+            .or_else(|| with(plain))
+            .or_else(|| candidates().next().filter(|_| wanted == plain))
+            .ok_or_else(|| {
+                let [group, version] = wanted.map(String::from_utf8_lossy);
+                format!("{service} is not exported with group {group:?} and version {version:?}")
+            })
+    }
+}
+
+impl Export {
+    fn selector(&self) -> [&[u8]; 2] {
+        let [group, version] = [&self.group, &self.version].map(|part| part.as_deref());
+        selector(group.map(str::as_bytes), version.map(str::as_bytes))
+    }
+}
+
+fn selector<'a>(group: Option<&'a [u8]>, version: Option<&'a [u8]>) -> [&'a [u8]; 2] {
+    let version = version.filter(|version| !version.is_empty());
+    [
+        group.unwrap_or_default(),
+        version.unwrap_or(DEFAULT_VERSION),
+    ]
+}
+
+/// The service and the method of `/service/method`.
+fn split(path: &str) -> (&str, &str) {
+    let path = path.strip_prefix('/').unwrap_or(path);
+    path.split_once('/').unwrap_or((path, ""))
+}

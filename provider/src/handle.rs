@@ -1,0 +1,76 @@
+//! A provider that is running.
+
+use std::net::SocketAddr;
+
+use tokio::sync::watch;
+
+use crate::shutdown::Running;
+use crate::{Health, Pools, ShutdownReport};
+
+/// A running provider. Dropping the handle begins a graceful shutdown in the background.
+#[derive(Debug)]
+#[must_use = "the provider shuts down when its handle is dropped"]
+pub struct ProviderHandle {
+    address: String,
+    local_addr: Option<SocketAddr>,
+    pools: Pools,
+    health: Health,
+    stop: watch::Sender<bool>,
+    report: watch::Receiver<Option<ShutdownReport>>,
+}
+
+impl ProviderHandle {
+    pub(crate) fn new(running: Running, address: String, local_addr: Option<SocketAddr>) -> Self {
+        let (stop, mut stopped) = watch::channel(false);
+        let (reporter, report) = watch::channel(None);
+        let handle = Self {
+            address,
+            local_addr,
+            pools: running.routes.shared.pools.clone(),
+            health: running.health.clone(),
+            stop,
+            report,
+        };
+        tokio::spawn(async move {
+            // An error means that the handle was dropped, which stops the provider too.
+            let _ = stopped.wait_for(|stop| *stop).await;
+            reporter.send_replace(Some(running.shut_down().await));
+        });
+        handle
+    }
+
+    /// The bound address as a consumer takes it: `host:port` or `unix:PATH`. A layer's is empty.
+    pub fn address(&self) -> &str {
+        &self.address
+    }
+
+    /// The bound TCP address, with the real port where 0 was asked for.
+    pub fn local_addr(&self) -> Option<SocketAddr> {
+        self.local_addr
+    }
+
+    /// The pools, with their statistics.
+    pub fn pools(&self) -> &Pools {
+        &self.pools
+    }
+
+    /// What the health service reports.
+    pub fn health(&self) -> &Health {
+        &self.health
+    }
+
+    /// Begins a graceful shutdown, and gives a future for its end.
+    ///
+    /// The provider reports that it is not serving, refuses new calls, sends GOAWAY and finishes
+    /// what it has accepted, queued calls too. What is left when `shutdown_grace` ends is cut off
+    /// with `UNAVAILABLE`. It goes on even if the future is dropped.
+    pub fn shutdown(&self) -> impl Future<Output = ShutdownReport> + Send + use<> {
+        self.stop.send_replace(true);
+        let mut report = self.report.clone();
+        async move {
+            // An error means that the provider's runtime is gone, and all its calls with it.
+            let done = report.wait_for(Option::is_some).await.ok();
+            done.and_then(|report| report.clone()).unwrap_or_default()
+        }
+    }
+}

@@ -1,0 +1,214 @@
+//! What generated code calls to turn a service trait into a [`Service`].
+
+use std::sync::Arc;
+
+use penstock_proto::descriptor::{ServiceInfo, Shape};
+use prost::Message;
+use tonic::metadata::MetadataMap;
+use tonic::{Request, Response, Status};
+
+use super::{
+    AsyncReplySender, AsyncRequestStream, CallContext, Handler, Input, ReplySender, RequestStream,
+};
+use crate::Service;
+
+/// Binds a service's methods, by their index in its [`ServiceInfo`], to a handler's.
+///
+/// Each binding panics if there is no method of its shape at that index.
+#[derive(Debug)]
+pub struct ServiceBuilder<H> {
+    info: &'static ServiceInfo,
+    handler: Arc<H>,
+    bound: Vec<(usize, Handler)>,
+}
+
+impl<H: Send + Sync + 'static> ServiceBuilder<H> {
+    /// A service with no method bound yet.
+    pub fn new(info: &'static ServiceInfo, handler: Arc<H>) -> Self {
+        Self {
+            info,
+            handler,
+            bound: Vec::new(),
+        }
+    }
+
+    /// Binds a blocking unary method.
+    pub fn unary<A: Message + Default, B: Message>(
+        self,
+        index: usize,
+        method: impl Fn(&H, Request<A>) -> Result<Response<B>, Status> + Send + Sync + 'static,
+    ) -> Self {
+        self.blocking(index, Shape::Unary, move |handler, input| {
+            let (request, replies) = input.into_message()?;
+            replies.respond(method(handler, request)?)
+        })
+    }
+
+    /// Binds a blocking method that streams its replies.
+    pub fn server_streaming<A: Message + Default, B: Message>(
+        self,
+        index: usize,
+        method: impl Fn(&H, Request<A>, ReplySender<B>) -> Result<(), Status> + Send + Sync + 'static,
+    ) -> Self {
+        self.blocking(index, Shape::ServerStreaming, move |handler, input| {
+            let (request, replies) = input.into_message()?;
+            method(handler, request, replies.into())
+        })
+    }
+
+    /// Binds a blocking method that reads a stream.
+    pub fn client_streaming<A: Message + Default, B: Message>(
+        self,
+        index: usize,
+        method: impl Fn(&H, Request<RequestStream<A>>) -> Result<Response<B>, Status>
+        + Send
+        + Sync
+        + 'static,
+    ) -> Self {
+        self.blocking(index, Shape::ClientStreaming, move |handler, input| {
+            let (request, replies) = input.into_stream();
+            replies.respond(method(handler, request.map(Into::into))?)
+        })
+    }
+
+    /// Binds a blocking method that streams both ways.
+    pub fn bidi_streaming<A: Message + Default, B: Message>(
+        self,
+        index: usize,
+        method: impl Fn(&H, Request<RequestStream<A>>, ReplySender<B>) -> Result<(), Status>
+        + Send
+        + Sync
+        + 'static,
+    ) -> Self {
+        self.blocking(index, Shape::BidiStreaming, move |handler, input| {
+            let (request, replies) = input.into_stream();
+            method(handler, request.map(Into::into), replies.into())
+        })
+    }
+
+    /// Binds an async unary method.
+    pub fn async_unary<A: Message + Default, B: Message, F>(
+        self,
+        index: usize,
+        method: impl Fn(Arc<H>, Request<A>) -> F + Copy + Send + Sync + 'static,
+    ) -> Self
+    where
+        F: Future<Output = Result<Response<B>, Status>> + Send + 'static,
+    {
+        self.asynchronous(index, Shape::Unary, move |handler, input| async move {
+            let (request, replies) = input.into_message()?;
+            replies.respond(method(handler, request).await?)
+        })
+    }
+
+    /// Binds an async method that streams its replies.
+    pub fn async_server_streaming<A: Message + Default, B: Message, F>(
+        self,
+        index: usize,
+        method: impl Fn(Arc<H>, Request<A>, AsyncReplySender<B>) -> F + Copy + Send + Sync + 'static,
+    ) -> Self
+    where
+        F: Future<Output = Result<(), Status>> + Send + 'static,
+    {
+        self.asynchronous(
+            index,
+            Shape::ServerStreaming,
+            move |handler, input| async move {
+                let (request, replies) = input.into_message()?;
+                method(handler, request, replies).await
+            },
+        )
+    }
+
+    /// Binds an async method that reads a stream.
+    pub fn async_client_streaming<A: Message + Default, B: Message, F>(
+        self,
+        index: usize,
+        method: impl Fn(Arc<H>, Request<AsyncRequestStream<A>>) -> F + Copy + Send + Sync + 'static,
+    ) -> Self
+    where
+        F: Future<Output = Result<Response<B>, Status>> + Send + 'static,
+    {
+        self.asynchronous(
+            index,
+            Shape::ClientStreaming,
+            move |handler, input| async move {
+                let (request, replies) = input.into_stream();
+                replies.respond(method(handler, request).await?)
+            },
+        )
+    }
+
+    /// Binds an async method that streams both ways.
+    pub fn async_bidi_streaming<A: Message + Default, B: Message, F>(
+        self,
+        index: usize,
+        method: impl Fn(Arc<H>, Request<AsyncRequestStream<A>>, AsyncReplySender<B>) -> F
+        + Copy
+        + Send
+        + Sync
+        + 'static,
+    ) -> Self
+    where
+        F: Future<Output = Result<(), Status>> + Send + 'static,
+    {
+        self.asynchronous(index, Shape::BidiStreaming, move |handler, input| {
+            let (request, replies) = input.into_stream();
+            method(handler, request, replies)
+        })
+    }
+
+    /// The service. A method that was not bound answers `UNIMPLEMENTED`.
+    pub fn build(self) -> Service {
+        Service::generated(self.info, self.bound)
+    }
+
+    fn blocking(
+        self,
+        index: usize,
+        shape: Shape,
+        run: impl Fn(&H, Input) -> Result<(), Status> + Send + Sync + 'static,
+    ) -> Self {
+        let handler = self.handler.clone();
+        let run = move |input| run(&handler, input);
+        self.bind(index, shape, Handler::Blocking(Box::new(run)))
+    }
+
+    fn asynchronous<F: Future<Output = Result<(), Status>> + Send + 'static>(
+        self,
+        index: usize,
+        shape: Shape,
+        run: impl Fn(Arc<H>, Input) -> F + Send + Sync + 'static,
+    ) -> Self {
+        let handler = self.handler.clone();
+        let handler = Handler::Async(Box::new(move |input| Box::pin(run(handler.clone(), input))));
+        self.bind(index, shape, handler)
+    }
+
+    fn bind(mut self, index: usize, shape: Shape, handler: Handler) -> Self {
+        let method = &self.info.methods()[index];
+        assert_eq!(method.shape(), shape, "the shape of {}", method.path());
+        self.bound.push((index, handler));
+        self
+    }
+}
+
+impl Input {
+    fn into_message<A: Message + Default, B>(
+        mut self,
+    ) -> Result<(Request<A>, AsyncReplySender<B>), Status> {
+        let message = self.inbound.take_only()?.decode()?;
+        let (request, replies) = self.into_stream::<A, B>();
+        Ok((request.map(|_| message), replies))
+    }
+
+    pub(super) fn into_stream<A, B>(self) -> (Request<AsyncRequestStream<A>>, AsyncReplySender<B>) {
+        let call = self.inbound.call().clone();
+        let mut extensions = self.parts.extensions;
+        extensions.insert(CallContext(call.clone()));
+        let metadata = MetadataMap::from_headers(self.parts.headers);
+        let request =
+            Request::from_parts(metadata, extensions, AsyncRequestStream::new(self.inbound));
+        (request, AsyncReplySender::new(call, self.framer))
+    }
+}

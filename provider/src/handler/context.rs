@@ -1,0 +1,82 @@
+//! The call that a handler is serving.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use penstock_proto::Cancellation;
+use tonic::metadata::MetadataMap;
+use tonic::{Request, Status};
+
+use super::testing::TestCall;
+use crate::Peer;
+use crate::call::Call;
+
+/// A call's deadline, cancellation, peer and trailers. Its metadata is on the [`Request`].
+///
+/// It is cheap to clone, and can be sent to other threads.
+#[derive(Clone, Debug)]
+pub struct CallContext(pub(crate) Arc<Call>);
+
+impl CallContext {
+    /// The context of a request, in a generated handler or a tonic service.
+    ///
+    /// A request that was built by hand has no deadline and is never cancelled.
+    pub fn of<T>(request: &Request<T>) -> Self {
+        let served = request.extensions().get::<Self>().cloned();
+        served.unwrap_or_else(|| TestCall::new().context())
+    }
+
+    /// The method's path, such as `/shop.v1.Reports/Render`.
+    pub fn method(&self) -> &str {
+        self.0.uri.path()
+    }
+
+    /// When the caller stops waiting, if it said so.
+    pub fn deadline(&self) -> Option<Instant> {
+        self.0.scope.deadline()
+    }
+
+    /// The time until the deadline; zero once it has passed.
+    pub fn remaining(&self) -> Option<Duration> {
+        Some(self.deadline()?.saturating_duration_since(Instant::now()))
+    }
+
+    /// Fires when the caller leaves, the deadline passes or shutdown cuts the call off.
+    pub fn cancellation(&self) -> &Cancellation {
+        self.0.scope.cancellation()
+    }
+
+    /// Whether the result is no longer wanted.
+    pub fn is_cancelled(&self) -> bool {
+        self.cancellation().is_cancelled()
+    }
+
+    /// Who is calling.
+    pub fn peer(&self) -> &Peer {
+        &self.0.peer
+    }
+
+    /// Adds trailers to the reply, whether it succeeds or not. Java Dubbo reads attachments there.
+    pub fn add_trailers(&self, trailers: MetadataMap) {
+        self.0.with_trailers(|all| {
+            for (name, value) in trailers.as_ref() {
+                all.append(name, value.clone());
+            }
+        });
+    }
+
+    /// Runs blocking work on the named pool, for an async handler, and awaits its result.
+    ///
+    /// See [`Pools::run`](crate::Pools::run). A call built by hand has no pools, and runs the
+    /// work in place.
+    pub async fn run_on<T: Send + 'static>(
+        &self,
+        pool: &str,
+        work: impl FnOnce() -> T + Send + 'static,
+    ) -> Result<T, Status> {
+        match &self.0.route {
+            Some(route) => route.shared.pools.run(pool, work).await,
+            None => Ok(work()),
+        }
+    }
+}

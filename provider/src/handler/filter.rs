@@ -1,0 +1,58 @@
+//! Filters: code that wraps a handler on the thread that runs it.
+
+use penstock_proto::blocking;
+use tonic::Status;
+use tonic::metadata::MetadataMap;
+
+use super::{CallContext, Handler, Input};
+use crate::dispatch::until_cancelled;
+
+pub(crate) type Filter = Box<dyn Fn(Invocation<'_>) -> Result<(), Status> + Send + Sync>;
+
+/// A call that is about to run on this thread, as a [filter](crate::Provider::filter) sees it.
+pub struct Invocation<'a> {
+    filters: &'a [Filter],
+    handler: &'a Handler,
+    input: Input,
+}
+
+impl<'a> Invocation<'a> {
+    pub(crate) fn new(filters: &'a [Filter], handler: &'a Handler, input: Input) -> Self {
+        Self {
+            filters,
+            handler,
+            input,
+        }
+    }
+
+    /// The call's context.
+    pub fn context(&self) -> CallContext {
+        CallContext(self.input.inbound.call().clone())
+    }
+
+    /// A copy of the request's metadata.
+    pub fn metadata(&self) -> MetadataMap {
+        MetadataMap::from_headers(self.input.parts.headers.clone())
+    }
+
+    /// Runs the remaining filters and the handler, to the end of its reply stream.
+    pub fn proceed(self) -> Result<(), Status> {
+        if let Some((filter, filters)) = self.filters.split_first() {
+            return filter(Invocation { filters, ..self });
+        }
+        match self.handler {
+            Handler::Blocking(handler) => handler(self.input),
+            Handler::Async(handler) => {
+                let call = self.input.inbound.call().clone();
+                blocking::block_on(until_cancelled(&call, handler(self.input)))
+            }
+        }
+    }
+}
+
+impl std::fmt::Debug for Invocation<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let method = self.input.parts.uri.path();
+        f.debug_tuple("Invocation").field(&method).finish()
+    }
+}

@@ -1,0 +1,140 @@
+//! What an application says before its provider starts.
+
+use std::path::Path;
+
+use bytes::Bytes;
+use tonic::body::Body;
+use tonic::{Request, Status};
+use tower::{BoxError, Layer};
+
+use crate::dispatch::SpanHook;
+use crate::handler::Filter;
+use crate::{
+    Config, ConfigError, Dispatch, Invocation, PoolLayer, ProviderHandle, Service, StartError,
+    shutdown_signal, start,
+};
+
+/// Serves gRPC services, each on the thread pool that its configuration gives it.
+///
+/// `PENSTOCK_*` environment variables are read at the start, and override the configuration.
+#[derive(Default)]
+#[must_use]
+pub struct Provider {
+    pub(crate) config: Config,
+    pub(crate) services: Vec<Service>,
+    /// The outermost first.
+    pub(crate) layers: Vec<Box<dyn FnOnce(Dispatch) -> Dispatch + Send>>,
+    pub(crate) filters: Vec<Filter>,
+    pub(crate) on_span: Option<SpanHook>,
+}
+
+impl Provider {
+    /// A provider with the default configuration.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// A provider with the configuration in a TOML file.
+    pub fn from_file(path: impl AsRef<Path>) -> Result<Self, ConfigError> {
+        Config::from_file(path).map(Self::from_config)
+    }
+
+    /// A provider with a configuration that was built in code, or embedded in another file.
+    pub fn from_config(config: Config) -> Self {
+        Self {
+            config,
+            ..Self::default()
+        }
+    }
+
+    /// Adds a service.
+    pub fn service(mut self, service: Service) -> Self {
+        self.services.push(service);
+        self
+    }
+
+    /// Checks or amends each call, given its path, before it takes a place in a pool.
+    ///
+    /// It runs on an I/O thread and must not block. It sees health and reflection calls too.
+    /// Interceptors and layers run in the order in which they were added.
+    pub fn interceptor(
+        mut self,
+        interceptor: impl Fn(&str, &mut Request<()>) -> Result<(), Status> + Send + Sync + 'static,
+    ) -> Self {
+        let wrap = |inner: Dispatch| inner.intercepted(interceptor);
+        self.layers.push(Box::new(wrap));
+        self
+    }
+
+    /// Wraps a tower layer around all calls, before they take a place in a pool.
+    ///
+    /// JSON and gRPC-Web calls have been turned into gRPC by then. A tonic interceptor goes here
+    /// too, as an [`InterceptorLayer`](tonic::service::InterceptorLayer).
+    pub fn layer<L, S, B>(mut self, layer: L) -> Self
+    where
+        L: Layer<Dispatch, Service = S> + Send + 'static,
+        S: tower::Service<http::Request<Body>, Response = http::Response<B>>,
+        S: Clone + Send + Sync + 'static,
+        S::Future: Send,
+        S::Error: Into<BoxError>,
+        B: http_body::Body<Data = Bytes> + Send + 'static,
+        B::Error: Into<BoxError>,
+    {
+        let wrap = move |inner| Dispatch::erase(layer.layer(inner));
+        self.layers.push(Box::new(wrap));
+        self
+    }
+
+    /// Wraps each handler on the thread that runs it, where it may block or set thread-locals.
+    ///
+    /// The filter calls [`Invocation::proceed`], or returns an error in its place. The first filter
+    /// added is the outermost. Async code that runs `direct` has no thread to itself and is not
+    /// filtered, so checks that must hold for every call belong in an interceptor.
+    pub fn filter(
+        mut self,
+        filter: impl Fn(Invocation<'_>) -> Result<(), Status> + Send + Sync + 'static,
+    ) -> Self {
+        self.filters.push(Box::new(filter));
+        self
+    }
+
+    /// Sees each call's span, with the request's headers, before the span is entered: the place to
+    /// give it its OpenTelemetry parent. Spans have the target `penstock::call` and level `DEBUG`.
+    pub fn on_span(
+        mut self,
+        hook: impl Fn(&tracing::Span, &http::HeaderMap) + Send + Sync + 'static,
+    ) -> Self {
+        self.on_span = Some(Box::new(hook));
+        self
+    }
+
+    /// Starts serving on the current tokio runtime, and returns once calls can be answered.
+    pub async fn start(self) -> Result<ProviderHandle, StartError> {
+        start::listening(self).await
+    }
+
+    /// Serves until SIGTERM or SIGINT, and then shuts down gracefully.
+    ///
+    /// It returns when `shutdown_grace` has ended at the latest, leaving stuck threads behind.
+    pub async fn serve(self) -> Result<(), StartError> {
+        let signal = shutdown_signal()?;
+        let provider = self.start().await?;
+        signal.await;
+        provider.shutdown().await;
+        Ok(())
+    }
+
+    /// Starts the pools with no listener, as a tower layer for a server of your own.
+    pub async fn into_layer(self) -> Result<PoolLayer, StartError> {
+        start::layered(self).await
+    }
+}
+
+impl std::fmt::Debug for Provider {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Provider")
+            .field("config", &self.config)
+            .field("services", &self.services)
+            .finish_non_exhaustive()
+    }
+}

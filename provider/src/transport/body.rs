@@ -1,0 +1,130 @@
+//! An HTTP/2 request body that is taken from h2 as it arrives, and paid for as it is read.
+//!
+//! h2 closes a connection on which too many small DATA frames lie unread. So the stream's task
+//! moves them into one buffer at once. The window is given back only when the handler reads, which
+//! bounds that buffer and slows the sender.
+
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll, Waker};
+
+use bytes::Bytes;
+use h2::{FlowControl, RecvStream};
+use http_body::Frame;
+use http_body_util::Full;
+use parking_lot::Mutex;
+use tonic::Status;
+use tonic::body::Body;
+
+use crate::call::register;
+use crate::chunks::Chunks;
+
+#[derive(Default)]
+struct Inbox {
+    data: Chunks,
+    /// Set after the last byte: whether the sender finished.
+    complete: Option<bool>,
+    reader: Option<Waker>,
+}
+
+impl Inbox {
+    /// Moves in what has arrived; true if anything has changed.
+    fn fill(&mut self, stream: &mut RecvStream, cx: &mut Context<'_>) -> bool {
+        let mut changed = false;
+        while self.complete.is_none()
+            && let Poll::Ready(read) = stream.poll_data(cx)
+        {
+            changed = true;
+            match read {
+                Some(Ok(bytes)) => self.data.push(bytes),
+                end => self.complete = Some(end.is_none()),
+            }
+        }
+        changed
+    }
+}
+
+/// The body, and the pump that must be polled to feed it if it has not all arrived.
+pub(super) fn split(mut stream: RecvStream) -> (Body, Option<Pump>) {
+    let mut inbox = Inbox::default();
+    inbox.fill(&mut stream, &mut Context::from_waker(Waker::noop()));
+    if inbox.complete == Some(true)
+        && let Some(whole) = inbox.data.take_if_whole()
+    {
+        return (Body::new(Full::new(whole)), None);
+    }
+    let inbox = Arc::new(Mutex::new(inbox));
+    let reader = Reader {
+        inbox: inbox.clone(),
+        window: stream.flow_control().clone(),
+    };
+    (Body::new(reader), Some(Pump { stream, inbox }))
+}
+
+pub(super) struct Pump {
+    stream: RecvStream,
+    inbox: Arc<Mutex<Inbox>>,
+}
+
+impl Pump {
+    /// Ready once the body has ended.
+    pub(super) fn poll(&mut self, cx: &mut Context<'_>) -> Poll<()> {
+        let mut inbox = self.inbox.lock();
+        let changed = inbox.fill(&mut self.stream, cx);
+        let reader = inbox.reader.take_if(|_| changed);
+        let ended = inbox.complete.is_some();
+        drop(inbox);
+        // A reader in this very task is polled next anyway.
+        if let Some(reader) = reader.filter(|reader| !reader.will_wake(cx.waker())) {
+            reader.wake();
+        }
+        if ended {
+            Poll::Ready(())
+        } else {
+            Poll::Pending
+        }
+    }
+}
+
+impl Drop for Pump {
+    fn drop(&mut self) {
+        let mut inbox = self.inbox.lock();
+        if inbox.complete.is_none() {
+            inbox.complete = Some(false);
+            let reader = inbox.reader.take();
+            drop(inbox);
+            reader.into_iter().for_each(Waker::wake);
+        }
+    }
+}
+
+struct Reader {
+    inbox: Arc<Mutex<Inbox>>,
+    window: FlowControl,
+}
+
+impl http_body::Body for Reader {
+    type Data = Bytes;
+    type Error = Status;
+
+    fn poll_frame(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+    ) -> Poll<Option<Result<Frame<Bytes>, Status>>> {
+        let mut inbox = self.inbox.lock();
+        let Some(bytes) = inbox.data.pop() else {
+            return match inbox.complete {
+                Some(true) => Poll::Ready(None),
+                Some(false) => Poll::Ready(Some(Err(Status::cancelled("the stream was reset")))),
+                None => {
+                    register(&mut inbox.reader, cx);
+                    Poll::Pending
+                }
+            };
+        };
+        drop(inbox);
+        // It fails only on a stream that has been reset, which needs no window.
+        let _ = self.window.release_capacity(bytes.len());
+        Poll::Ready(Some(Ok(Frame::data(bytes))))
+    }
+}

@@ -1,0 +1,89 @@
+//! Drives one HTTP/2 connection, and gives each stream a task.
+
+use std::future::poll_fn;
+use std::pin::pin;
+use std::sync::Arc;
+use std::task::Poll;
+use std::time::{Duration, Instant};
+
+use bytes::Bytes;
+use tower::BoxError;
+
+use super::connection::Peeked;
+use super::liveness::{Due, Liveness};
+use super::{MAX_WINDOW, Transport, stream, stream_window};
+use crate::Peer;
+
+pub(super) type Connection = h2::server::Connection<Peeked, Bytes>;
+
+/// Lets a message of this size arrive in one piece, which is then not copied.
+const MAX_FRAME_SIZE: u32 = 128 * 1024;
+/// Streams that the peer opens and resets between two of our reads, as when a burst of calls with
+/// short deadlines meets a busy I/O thread. Past this, h2 takes it for a rapid-reset attack.
+const MAX_UNSEEN_RESETS: usize = 16_384;
+/// A call that is refused with its request still open is reset, and remembered for a while so
+/// that its frames in flight do not count as protocol errors. This covers 32,000 a second.
+const REMEMBERED_RESETS: (usize, Duration) = (65_536, Duration::from_secs(2));
+
+pub(super) async fn handshake(io: Peeked, transport: &Transport) -> Result<Connection, h2::Error> {
+    h2::server::Builder::new()
+        .max_concurrent_streams(transport.max_streams as u32)
+        .initial_window_size(stream_window(transport.max_streams) as u32)
+        .initial_connection_window_size(MAX_WINDOW as u32)
+        .max_frame_size(MAX_FRAME_SIZE)
+        .max_header_list_size(u32::try_from(transport.max_header_size).unwrap_or(u32::MAX))
+        .max_pending_accept_reset_streams(MAX_UNSEEN_RESETS)
+        .max_concurrent_reset_streams(REMEMBERED_RESETS.0)
+        .reset_stream_duration(REMEMBERED_RESETS.1)
+        .handshake(io)
+        .await
+}
+
+pub(super) async fn serve(
+    mut connection: Box<Connection>,
+    peer: &Peer,
+    transport: &Arc<Transport>,
+) -> Result<(), BoxError> {
+    let mut pings = connection.ping_pong().expect("taken only here");
+    let mut liveness = Liveness::new(transport.timers, Instant::now());
+    let mut closing = pin!(transport.closing());
+    let mut is_closing = false;
+    let mut timer = pin!(tokio::time::sleep(Duration::ZERO));
+    poll_fn(|cx| {
+        loop {
+            if !is_closing && closing.as_mut().poll(cx).is_ready() {
+                is_closing = true;
+                connection.graceful_shutdown();
+            }
+            while let Poll::Ready(accepted) = connection.poll_accept(cx) {
+                let Some((mut request, respond)) = accepted.transpose()? else {
+                    return Poll::Ready(Ok(()));
+                };
+                liveness.on_call();
+                request.extensions_mut().insert(peer.clone());
+                tokio::spawn(stream::serve(request, respond, transport.clone()));
+            }
+            if !connection.has_streams() {
+                liveness.on_no_calls(Instant::now);
+            }
+            if pings.poll_pong(cx)?.is_ready() {
+                liveness.on_pong(Instant::now());
+            }
+            let Some((due_at, _)) = liveness.next() else {
+                return Poll::Pending;
+            };
+            // A timer that is too early is left to fire, which is cheaper than moving it often.
+            if timer.is_elapsed() || timer.deadline() > due_at.into() {
+                timer.as_mut().reset(due_at.into());
+            }
+            std::task::ready!(timer.as_mut().poll(cx));
+            match liveness.take_due(Instant::now()) {
+                Some(Due::Idle) => connection.graceful_shutdown(),
+                Some(Due::Ping) => pings.send_ping(h2::Ping::opaque())?,
+                Some(Due::Dead) => return Poll::Ready(Err("no answer to a ping".into())),
+                None => {}
+            }
+        }
+    })
+    .await
+}
