@@ -81,21 +81,13 @@
   </dependencies>
 
   <build>
-    <extensions>
-      <extension>
-        <groupId>kr.motd.maven</groupId>
-        <artifactId>os-maven-plugin</artifactId>
-        <version>1.7.1</version>
-      </extension>
-    </extensions>
     <plugins>
       <plugin>
-        <groupId>org.xolstice.maven.plugins</groupId>
-        <artifactId>protobuf-maven-plugin</artifactId>
-        <version>0.6.1</version>
+        <groupId>org.apache.dubbo</groupId>
+        <artifactId>dubbo-maven-plugin</artifactId>
+        <version>3.3.1</version>
         <configuration>
-          <protocArtifact>com.google.protobuf:protoc:${protobuf.version}:exe:${os.detected.classifier}</protocArtifact>
-          <checkStaleness>true</checkStaleness>
+          <protocVersion>${protobuf.version}</protocVersion>
         </configuration>
         <executions>
           <execution>
@@ -113,8 +105,9 @@
         <artifactId>maven-compiler-plugin</artifactId>
         <version>3.13.0</version>
         <configuration>
+          <!-- The exceptions are for libraries and generated code. -->
           <compilerArgs>
-            <arg>-Xlint:all,-classfile,-path,-processing</arg>
+            <arg>-Xlint:all,-classfile,-path,-processing,-unchecked</arg>
             <arg>-Werror</arg>
           </compilerArgs>
         </configuration>

@@ -6,8 +6,8 @@ import java.util.Map;
 import org.apache.dubbo.config.ReferenceConfig;
 import org.apache.dubbo.config.RegistryConfig;
 import org.apache.dubbo.config.bootstrap.DubboBootstrap;
-import org.penstock.interop.api.Binding;
 import org.penstock.interop.api.Probe;
+import org.penstock.interop.api.Twin;
 
 /** A Dubbo consumer. Every setting that a command does not name has its default. */
 public final class Consumer {
@@ -48,12 +48,13 @@ public final class Consumer {
   }
 
   private static Probe refer(Reference reference) {
-    ReferenceConfig<Probe> config = new ReferenceConfig<>();
-    config.setInterface(Binding.named(reference.service).descriptor().getServiceInterfaceClass());
+    ReferenceConfig<Object> config = new ReferenceConfig<>();
+    config.setInterface(Twins.isTwin(reference.service) ? Twin.class : Probe.class);
     config.setUrl(reference.url);
     config.setGroup(reference.group);
     config.setVersion(reference.version);
     config.setParameters(reference.parameters);
-    return config.get();
+    Object stub = config.get();
+    return stub instanceof Twin twin ? Twins.call(twin) : (Probe) stub;
   }
 }

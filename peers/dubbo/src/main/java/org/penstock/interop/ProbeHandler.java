@@ -5,27 +5,19 @@ import java.util.HexFormat;
 import java.util.List;
 import java.util.concurrent.Semaphore;
 import java.util.function.Consumer;
-import org.apache.dubbo.common.URL;
 import org.apache.dubbo.common.stream.StreamObserver;
-import org.apache.dubbo.rpc.Invoker;
 import org.apache.dubbo.rpc.RpcContext;
-import org.apache.dubbo.rpc.ServerService;
 import org.apache.dubbo.rpc.TriRpcStatus;
-import org.apache.dubbo.rpc.model.ServiceDescriptor;
 import org.penstock.interop.api.Answer;
-import org.penstock.interop.api.Binding;
-import org.penstock.interop.api.Probe;
+import org.penstock.interop.api.DubboProbeTriple;
 import org.penstock.interop.api.Question;
-import org.penstock.interop.api.Twin;
 
 /** One export of the service. */
-final class ProbeHandler implements Twin, ServerService<Probe> {
-  private final Binding binding;
+final class ProbeHandler extends DubboProbeTriple.ProbeImplBase {
   private final String name;
   private final Semaphore gate;
 
-  ProbeHandler(Binding binding, String name, Semaphore gate) {
-    this.binding = binding;
+  ProbeHandler(String name, Semaphore gate) {
     this.name = name;
     this.gate = gate;
   }
@@ -33,16 +25,6 @@ final class ProbeHandler implements Twin, ServerService<Probe> {
   /** An attachment's value as text, with bytes in hexadecimal. */
   static String show(Object value) {
     return value instanceof byte[] bytes ? HexFormat.of().formatHex(bytes) : value.toString();
-  }
-
-  @Override
-  public ServiceDescriptor getServiceDescriptor() {
-    return binding.descriptor();
-  }
-
-  @Override
-  public Invoker<Probe> getInvoker(URL url) {
-    return binding.serve(this, url);
   }
 
   @Override

@@ -5,8 +5,8 @@ import org.apache.dubbo.config.ProtocolConfig;
 import org.apache.dubbo.config.RegistryConfig;
 import org.apache.dubbo.config.ServiceConfig;
 import org.apache.dubbo.config.bootstrap.DubboBootstrap;
-import org.penstock.interop.api.Binding;
 import org.penstock.interop.api.Probe;
+import org.penstock.interop.api.Twin;
 
 /** A Dubbo provider. Every setting that is not named here has its default. */
 public final class Provider {
@@ -34,10 +34,11 @@ public final class Provider {
             .registry(new RegistryConfig(settings.registry))
             .protocol(new ProtocolConfig("tri", settings.port));
     for (Export export : settings.exports) {
-      ServiceConfig<Probe> service = new ServiceConfig<>();
-      Binding binding = Binding.named(export.service);
-      service.setInterface(binding.descriptor().getServiceInterfaceClass());
-      service.setRef(new ProbeHandler(binding, export.name, gate));
+      ServiceConfig<Object> service = new ServiceConfig<>();
+      Probe handler = new ProbeHandler(export.name, gate);
+      boolean isTwin = Twins.isTwin(export.service);
+      service.setInterface(isTwin ? Twin.class : Probe.class);
+      service.setRef(isTwin ? Twins.serve(handler) : handler);
       service.setGroup(export.group);
       service.setVersion(export.version);
       service.setWeight(export.weight);
