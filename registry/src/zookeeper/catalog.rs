@@ -133,7 +133,7 @@ mod tests {
 
     fn instance(host: &str) -> (InstanceRecord, Metadata) {
         let instance = Instance::new("shop", Address::tcp(host, 1), SystemTime::UNIX_EPOCH);
-        let metadata = Metadata::of(&instance);
+        let metadata = Metadata::of(&instance, &"zookeeper://zk".parse().unwrap());
         let json = InstanceRecord::write(&instance, &metadata, false);
         let record = InstanceRecord::read("shop", json.as_bytes());
         (record.unwrap().unwrap(), metadata)

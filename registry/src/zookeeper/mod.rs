@@ -39,13 +39,14 @@ use crate::{Address, AnnounceError, Announcement, Announcer, Discovery, Instance
 /// | `check` | `true` | whether that start fails if it is not listed by then |
 /// | `register-mode` | `all` | `interface` or `instance` lists a provider at one level only |
 /// | `metadata-type` | `local` | `remote` puts a provider's metadata in ZooKeeper |
+/// | `use-java-package-as-path` | `false` | whether consumers are told to call the Java name |
 #[derive(Clone)]
 pub struct ZooKeeper(Arc<Settings>);
 
 impl ZooKeeper {
     /// What an instance that is announced here must answer at [`Metadata::PATH`].
     pub fn metadata(&self, instance: &Instance) -> Metadata {
-        Metadata::of(instance)
+        Metadata::of(instance, &self.0)
     }
 
     /// Finds providers at both levels, over one session.

@@ -7,9 +7,9 @@ use penstock_proto::settings::{Secret, Value, one_of, unknown};
 use percent_encoding::percent_decode_str;
 
 use super::format::is_name;
-use crate::Address;
+use crate::{Address, ServiceKey};
 
-const KEYS: [&str; 7] = [
+const KEYS: [&str; 8] = [
     "backup",
     "check",
     "group",
@@ -17,6 +17,7 @@ const KEYS: [&str; 7] = [
     "register-mode",
     "session",
     "timeout",
+    "use-java-package-as-path",
 ];
 const DEFAULT_PORT: u16 = 2181;
 const LONGEST_WAIT: Duration = Duration::from_secs(24 * 60 * 60);
@@ -46,6 +47,7 @@ pub(super) struct Settings {
     pub(super) check: bool,
     pub(super) levels: Levels,
     pub(super) stores_metadata: bool,
+    pub(super) java_paths: bool,
 }
 
 impl Settings {
@@ -64,6 +66,15 @@ impl Settings {
     pub(super) fn instances_path(&self, application: &str) -> String {
         let root = self.group.as_deref().unwrap_or("services");
         format!("/{root}/{application}")
+    }
+
+    /// The name under which consumers are told to call an export.
+    pub(super) fn call_path<'a>(&self, key: &'a ServiceKey) -> &'a str {
+        if self.java_paths {
+            key.interface()
+        } else {
+            key.name()
+        }
     }
 
     fn root(&self) -> &str {
@@ -95,6 +106,7 @@ impl Settings {
             }
             "session" => self.session_timeout = wait(value)?,
             "timeout" => self.start_timeout = wait(value)?,
+            "use-java-package-as-path" => self.java_paths = bool::parse(value)?,
             _ => return Err(unknown("parameter", key, KEYS)),
         }
         Ok(())
@@ -124,6 +136,7 @@ impl FromStr for Settings {
             check: true,
             levels: Levels::Both,
             stores_metadata: false,
+            java_paths: false,
         };
         for (key, value) in form_urlencoded::parse(query.as_bytes()) {
             settings

@@ -12,6 +12,7 @@ use super::instance::{InstanceRecord, Revision};
 use super::offer::Offer;
 use super::{PROTOCOL, address, host_and_port, parameters};
 use crate::Instance;
+use crate::zookeeper::settings::Settings;
 
 /// Asks an instance for its [`Metadata`].
 #[derive(Clone, PartialEq, Eq, Message)]
@@ -76,7 +77,12 @@ impl Metadata {
     pub const PATH: &str = "/org.apache.dubbo.metadata.MetadataServiceV2/GetMetadataInfo";
     pub(super) const VERSION: &str = "2.0.0";
 
-    pub(in crate::zookeeper) fn of(instance: &Instance) -> Self {
+    /// Whether this is the revision that `request` asks about.
+    pub fn answers(&self, request: &MetadataRequest) -> bool {
+        self.revision == request.revision
+    }
+
+    pub(in crate::zookeeper) fn of(instance: &Instance, settings: &Settings) -> Self {
         let mut metadata = Self {
             app: instance.application().into(),
             ..Self::default()
@@ -89,10 +95,9 @@ impl Metadata {
                 version: key.version().map(Into::into),
                 protocol: PROTOCOL.into(),
                 port: host_and_port(instance.address()).1.into(),
-                // As Java writes it. Its consumers look an export up by this, under the interface's
-                // name, so where the names differ they fall back to interface level. Giving that
-                // name here would make this instance hide every Java one.
-                path: key.name().into(),
+                // Java's consumers index exports by this, and look them up by interface. Where the
+                // two differ they fall back to interface level, so the whole fleet must agree.
+                path: settings.call_path(key).into(),
                 params: parameters(instance, export),
             };
             let group = key.group().map(|g| format!("{g}/")).unwrap_or_default();

@@ -50,12 +50,12 @@ impl Nodes {
         if settings.levels != Levels::Application {
             for export in exports {
                 let folder = settings.providers_path(export.key().interface());
-                let name = url::write(instance, export);
+                let name = url::write(instance, export, settings);
                 add(format!("{folder}/{name}"), String::new(), Rule::Ephemeral);
             }
         }
         if settings.levels != Levels::Interface {
-            let metadata = Metadata::of(instance);
+            let metadata = Metadata::of(instance, settings);
             if settings.stores_metadata {
                 let path = settings.metadata_path(application, &metadata.revision);
                 add(path, metadata.write(), Rule::Persistent);

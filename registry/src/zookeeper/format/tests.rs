@@ -27,6 +27,10 @@ fn nodes(instance: &Instance, query: &str) -> Result<Vec<Node>, String> {
     Nodes::of(instance, &settings).map(|nodes| nodes.0)
 }
 
+fn metadata(instance: &Instance) -> Metadata {
+    Metadata::of(instance, &"zookeeper://zk".parse().unwrap())
+}
+
 fn read_url(url: &str) -> Result<Option<Offer>, String> {
     url::read(&form_urlencoded::byte_serialize(url.as_bytes()).collect::<String>())
 }
@@ -72,7 +76,7 @@ fn each_level_carries_the_whole_export_and_together_they_count_once() {
         assert_eq!(choose(&offers, &service), expected);
 
         let stored = Metadata::read(nodes[1].data.as_bytes()).unwrap();
-        let served = Metadata::decode(&Metadata::of(&instance).encode_to_vec()[..]).unwrap();
+        let served = Metadata::decode(&metadata(&instance).encode_to_vec()[..]).unwrap();
         assert_eq!(stored, served);
         let record = InstanceRecord::read("shop", nodes[2].data.as_bytes());
         let record = record.unwrap().unwrap();
@@ -101,7 +105,7 @@ fn the_register_mode_picks_the_nodes() {
 
 #[test]
 fn the_revision_follows_the_exports_and_not_the_host() {
-    let revision = |host, export| Metadata::of(&instance(host, export)).revision;
+    let revision = |host, export| metadata(&instance(host, export)).revision;
     let plain = Export::new(key());
     assert_eq!(revision("a", plain.clone()), revision("b", plain.clone()));
     assert_ne!(

@@ -4,13 +4,14 @@ use percent_encoding::percent_decode_str;
 
 use super::offer::Offer;
 use super::{PROTOCOL, Parameters, address, parameters, started_ms};
+use crate::zookeeper::settings::Settings;
 use crate::{Export, Instance};
 
-pub(super) fn write(instance: &Instance, export: &Export) -> String {
+pub(super) fn write(instance: &Instance, export: &Export, settings: &Settings) -> String {
     let mut parameters = parameters(instance, export);
     parameters.insert("timestamp".into(), started_ms(instance).to_string());
     let pairs: Vec<_> = parameters.iter().map(|(k, v)| format!("{k}={v}")).collect();
-    let (address, path) = (instance.address(), export.key().name());
+    let (address, path) = (instance.address(), settings.call_path(export.key()));
     let url = format!("{PROTOCOL}://{address}/{path}?{}", pairs.join("&"));
     form_urlencoded::byte_serialize(url.as_bytes()).collect()
 }
