@@ -13,6 +13,7 @@ use crate::{Health, Pools, ShutdownReport};
 pub struct ProviderHandle {
     address: String,
     local_addr: Option<SocketAddr>,
+    admin_addr: Option<SocketAddr>,
     pools: Pools,
     health: Health,
     stop: watch::Sender<bool>,
@@ -26,6 +27,7 @@ impl ProviderHandle {
         let handle = Self {
             address,
             local_addr,
+            admin_addr: running.operations.admin_addr,
             pools: running.routes.shared.pools.clone(),
             health: running.health.clone(),
             stop,
@@ -47,6 +49,11 @@ impl ProviderHandle {
     /// The bound TCP address, with the real port where 0 was asked for.
     pub fn local_addr(&self) -> Option<SocketAddr> {
         self.local_addr
+    }
+
+    /// The admin listener's bound address, if the configuration has one.
+    pub fn admin_addr(&self) -> Option<SocketAddr> {
+        self.admin_addr
     }
 
     /// The pools, with their statistics.

@@ -10,7 +10,7 @@
 //!
 //! | Feature | Default | Adds |
 //! |---|---|---|
-//! | `admin` | yes | metrics, the dashboard and live retuning |
+//! | `admin` | yes | the admin listener: metrics, probes, the dashboard and its API |
 //! | `json` | yes | unary calls as HTTP `POST` with JSON |
 //! | `web` | yes | gRPC-Web |
 //! | `reflection` | yes | server reflection |
@@ -19,6 +19,8 @@
 //! | `tls` | no | TLS and mutual TLS |
 //! | `zookeeper` | no | registration in a Dubbo fleet's ZooKeeper |
 
+#[cfg(feature = "admin")]
+mod admin;
 mod builtin;
 mod call;
 mod chunks;
@@ -29,9 +31,11 @@ mod gateway;
 mod handle;
 mod handler;
 mod layer;
+mod operations;
 mod peer;
 mod pools;
 mod provider;
+mod reload;
 mod routing;
 mod service;
 mod shutdown;
@@ -49,6 +53,7 @@ pub use handler::{
 };
 pub use layer::{PoolLayer, Pooled};
 pub use peer::Peer;
+pub use penstock_proto::metrics::{Collector, Metrics};
 pub use penstock_proto::settings::{ConfigError, PoolSettings, Threadpool};
 pub use penstock_proto::{Cancellation, Code, Request, Response, Status, metadata};
 pub use penstock_threadpool::Model;

@@ -1,6 +1,6 @@
 //! What an application says before its provider starts.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use bytes::Bytes;
 use tonic::body::Body;
@@ -21,6 +21,10 @@ use crate::{
 #[must_use]
 pub struct Provider {
     pub(crate) config: Config,
+    /// The file to follow for new pool sizes.
+    pub(crate) file: Option<PathBuf>,
+    #[cfg(feature = "admin")]
+    pub(crate) collectors: Vec<Box<dyn crate::Collector>>,
     pub(crate) services: Vec<Service>,
     /// The outermost first.
     pub(crate) layers: Vec<Box<dyn FnOnce(Dispatch) -> Dispatch + Send>>,
@@ -34,9 +38,12 @@ impl Provider {
         Self::default()
     }
 
-    /// A provider with the configuration in a TOML file.
+    /// A provider with the configuration in a TOML file. Pools follow the sizes saved there while it runs.
     pub fn from_file(path: impl AsRef<Path>) -> Result<Self, ConfigError> {
-        Config::from_file(path).map(Self::from_config)
+        Ok(Self {
+            file: Some(path.as_ref().to_owned()),
+            ..Self::from_config(Config::from_file(path)?)
+        })
     }
 
     /// A provider with a configuration that was built in code, or embedded in another file.
@@ -105,6 +112,13 @@ impl Provider {
         hook: impl Fn(&tracing::Span, &http::HeaderMap) + Send + Sync + 'static,
     ) -> Self {
         self.on_span = Some(Box::new(hook));
+        self
+    }
+
+    /// Adds metrics to the admin listener's `/metrics`, such as those of a consumer.
+    #[cfg(feature = "admin")]
+    pub fn collector(mut self, collector: impl crate::Collector) -> Self {
+        self.collectors.push(Box::new(collector));
         self
     }
 

@@ -12,6 +12,7 @@ use tokio::time::{Instant, timeout};
 use crate::call::Ending;
 use crate::config::ServerPlan;
 use crate::dispatch::Routes;
+use crate::operations::Operations;
 use crate::{Health, StartError};
 
 /// After the grace: the time for the statuses of cut-off calls to be written, and for their
@@ -40,6 +41,8 @@ impl ShutdownReport {
 pub(crate) struct Running {
     pub(crate) routes: Arc<Routes>,
     pub(crate) health: Health,
+    /// Stopped last, so that a shutdown can be watched.
+    pub(crate) operations: Operations,
     /// Tells the listener and its connections to finish.
     pub(crate) closing: watch::Sender<bool>,
     /// Ends when the last connection has closed.
@@ -49,10 +52,16 @@ pub(crate) struct Running {
 }
 
 impl Running {
-    pub(crate) fn new(routes: Arc<Routes>, health: Health, plan: &ServerPlan) -> Self {
+    pub(crate) fn new(
+        routes: Arc<Routes>,
+        health: Health,
+        operations: Operations,
+        plan: &ServerPlan,
+    ) -> Self {
         Self {
             routes,
             health,
+            operations,
             closing: watch::Sender::new(false),
             listener: None,
             notice: plan.shutdown_notice,
@@ -79,6 +88,7 @@ impl Running {
             Err(_) => (self.cut_off().await, Duration::ZERO),
         };
         self.stop_pools(wait_for_threads).await;
+        self.operations.stop().await;
         report
     }
 

@@ -6,6 +6,7 @@ use std::sync::atomic::AtomicBool;
 use crate::config::{self, Plan};
 use crate::dispatch::{Routes, Shared};
 use crate::gateway::Gateway;
+use crate::operations::Preparation;
 use crate::shutdown::Running;
 use crate::transport::{self, Listener, Transport};
 use crate::{
@@ -28,7 +29,7 @@ pub(crate) async fn listening(provider: Provider) -> Result<ProviderHandle, Star
     let built_in = builtin::services(&provider.services, &health)?;
     #[cfg(feature = "json")]
     let json = crate::gateway::Json::new(provider.services.iter().chain(&built_in), &plan.server)?;
-    let (mut running, dispatch) = assemble(provider, &plan, built_in, health).await?;
+    let (mut running, dispatch) = assemble(provider, &plan, built_in, health, &address).await?;
     let gateway = Gateway::new(
         dispatch,
         #[cfg(feature = "json")]
@@ -42,7 +43,7 @@ pub(crate) async fn listening(provider: Provider) -> Result<ProviderHandle, Star
 
 pub(crate) async fn layered(provider: Provider) -> Result<PoolLayer, StartError> {
     let (plan, health) = resolve(&provider)?;
-    let (running, dispatch) = assemble(provider, &plan, Vec::new(), health).await?;
+    let (running, dispatch) = assemble(provider, &plan, Vec::new(), health, "").await?;
     let routes = running.routes.clone();
     let handle = ProviderHandle::new(running, String::new(), None);
     Ok(PoolLayer::new(routes, dispatch, handle))
@@ -57,11 +58,13 @@ fn resolve(provider: &Provider) -> Result<(Plan, Health), StartError> {
 }
 
 async fn assemble(
-    provider: Provider,
+    mut provider: Provider,
     plan: &Plan,
     built_in: Vec<Service>,
     health: Health,
+    address: &str,
 ) -> Result<(Running, Dispatch), StartError> {
+    let preparation = Preparation::new(&mut provider, plan).await?;
     let pools = Pools::start(routing::states_by_pool(plan, &provider.services)).await?;
     let shared = Arc::new(Shared {
         pools,
@@ -85,5 +88,9 @@ async fn assemble(
     for warning in &plan.warnings {
         tracing::warn!("{warning}");
     }
-    Ok((Running::new(routes, health, &plan.server), dispatch))
+    let operations = preparation.start(plan, &routes, &health, address);
+    Ok((
+        Running::new(routes, health, operations, &plan.server),
+        dispatch,
+    ))
 }

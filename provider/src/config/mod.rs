@@ -21,7 +21,11 @@ pub(crate) use address::Listen;
 pub(crate) use declared::{Declared, DeclaredMethod};
 pub(crate) use plan::{MethodPlan, Placement, Plan, PoolPlan, ServicePlan};
 pub(crate) use resolve::resolve;
-pub(crate) use server::{AdminPlan, ServerPlan, TlsPlan};
+#[cfg(feature = "admin")]
+pub(crate) use server::AdminPlan;
+pub(crate) use server::ServerPlan;
+#[cfg(feature = "tls")]
+pub(crate) use server::TlsPlan;
 
 /// Generates builder methods that each set the optional field of the same name.
 macro_rules! setters {

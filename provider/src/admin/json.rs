@@ -1,0 +1,81 @@
+//! How the API writes the pools' types.
+
+use std::time::{Duration, UNIX_EPOCH};
+
+use penstock_proto::settings::Value as _;
+use penstock_threadpool::{BusyThread, ExhaustionReport, Histogram, Spec, Stats};
+use serde_json::{Value, json};
+
+pub(super) fn nanos(duration: Duration) -> u64 {
+    duration.as_nanos().try_into().unwrap_or(u64::MAX)
+}
+
+/// In the words of the configuration file, so that it can be sent back as a change.
+pub(super) fn settings(spec: &Spec) -> Value {
+    json!({
+        "threadpool": spec.model().name(),
+        "corethreads": spec.core_threads(),
+        "threads": spec.threads(),
+        "queues": spec.queues(),
+        "alive": spec.keep_alive().to_text(),
+        "shed": spec.shed().name(),
+    })
+}
+
+/// The ways in which a task leaves a pool, with their counts.
+pub(super) fn outcomes(stats: &Stats) -> [(&'static str, u64); 8] {
+    [
+        ("completed", stats.completed),
+        ("panicked", stats.panicked),
+        ("rejected", stats.rejected),
+        ("shed", stats.shed),
+        ("discarded", stats.discarded),
+        ("expired", stats.expired),
+        ("cancelled", stats.cancelled),
+        ("no_thread", stats.no_thread),
+    ]
+}
+
+pub(super) fn stats(stats: &Stats) -> Value {
+    let mut numbers = json!({
+        "threads": stats.threads,
+        "largest": stats.largest,
+        "active": stats.active,
+        "queued": stats.queued,
+        "submitted": stats.submitted,
+    });
+    for (outcome, count) in outcomes(stats) {
+        numbers[outcome] = count.into();
+    }
+    numbers
+}
+
+pub(super) fn histogram(durations: &Histogram, with_buckets: bool) -> Value {
+    let mut summary = json!({ "count": durations.count(), "sum_ns": nanos(durations.sum()) });
+    for (name, quantile) in [("p50_ns", 0.5), ("p90_ns", 0.9), ("p99_ns", 0.99)] {
+        summary[name] = durations.quantile(quantile).map(nanos).into();
+    }
+    if with_buckets {
+        let buckets = durations.buckets();
+        summary["buckets"] = buckets
+            .map(|bucket| [nanos(bucket.low), nanos(bucket.high), bucket.count])
+            .collect();
+    }
+    summary
+}
+
+pub(super) fn busy<'a>(threads: impl IntoIterator<Item = &'a BusyThread>) -> Value {
+    let describe = |busy: &BusyThread| json!({ "thread": busy.thread, "method": busy.task, "peer": busy.peer, "age_ns": nanos(busy.age) });
+    threads.into_iter().map(describe).collect()
+}
+
+pub(super) fn report(report: &ExhaustionReport) -> Value {
+    json!({
+        "pool": report.pool,
+        "unix_ms": nanos(report.time.duration_since(UNIX_EPOCH).unwrap_or_default()) / 1_000_000,
+        "rejections": report.rejections,
+        "settings": settings(&report.spec),
+        "stats": stats(&report.stats),
+        "busy": busy(&report.busy_threads),
+    })
+}

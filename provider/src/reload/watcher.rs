@@ -1,0 +1,77 @@
+//! Follows the configuration file.
+//!
+//! It is read by its path, again and again. File-system events and time stamps miss a swapped link
+//! or a network mount; content misses nothing.
+
+use std::ffi::OsString;
+use std::path::{self, PathBuf};
+use std::sync::Arc;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::{Duration, Instant};
+use std::{io, thread};
+
+use penstock_proto::settings::{self, ConfigError};
+
+use super::Tuner;
+use super::settle::Settle;
+use crate::config::{self, Config, Declared};
+
+const POLL_INTERVAL: Duration = Duration::from_millis(250);
+
+/// All that a plan is resolved from.
+#[derive(Debug)]
+pub(crate) struct Source {
+    pub(crate) path: PathBuf,
+    pub(crate) env: Vec<(OsString, OsString)>,
+    pub(crate) declared: Vec<Declared>,
+}
+
+impl Source {
+    pub(super) fn load(&self, text: &str, tuner: &Tuner) -> Result<(), ConfigError> {
+        let config = Config::from_file_text(&self.path, text)?;
+        let env = self.env.iter().map(|(name, value)| (name, value));
+        let plan = config::resolve(&config, env, &self.declared)?;
+        // An emptied file is valid, but far more often a write that failed than a wish for the defaults.
+        if text.trim().is_empty() && plan != tuner.plan {
+            return Err(ConfigError::new("the file is empty").in_file(&self.path));
+        }
+        tuner
+            .adopt(&plan)
+            .map_err(|error| error.in_file(&self.path))
+    }
+}
+
+/// Dropping it ends its thread.
+#[derive(Debug)]
+pub(crate) struct Watcher {
+    _stop: mpsc::Sender<()>,
+}
+
+impl Watcher {
+    /// Returns `None` for a pipe or the like, which cannot be read twice.
+    pub(crate) fn start(source: Source, tuner: Arc<Tuner>) -> io::Result<Option<Self>> {
+        let path = path::absolute(&source.path)?;
+        if path.metadata().is_ok_and(|file| !file.is_file()) {
+            return Ok(None);
+        }
+        let (stop, stopped) = mpsc::channel();
+        let log = tracing::dispatcher::get_default(Clone::clone);
+        thread::Builder::new()
+            .name("penstock-reload".to_owned())
+            .spawn(move || {
+                let _log = tracing::dispatcher::set_default(&log);
+                let mut settle = Settle::new();
+                while stopped.recv_timeout(POLL_INTERVAL) == Err(RecvTimeoutError::Timeout) {
+                    if let Some(reading) =
+                        settle.observe(settings::read_file(&path), Instant::now())
+                        && let Err(error) =
+                            reading.clone().and_then(|text| source.load(&text, &tuner))
+                    {
+                        tuner.ignore_file(&error);
+                    }
+                    tuner.apply_pending();
+                }
+            })?;
+        Ok(Some(Self { _stop: stop }))
+    }
+}
