@@ -11,7 +11,6 @@ fn main() -> Result<(), Box<dyn Error>> {
 
     Builder::new()
         .name("lab")
-        .provider(false)
         .prost(|prost| prost.bytes(["."]))
         .compile(&["proto/lab.proto"], &["proto"])?;
 
