@@ -212,7 +212,7 @@ impl Run<'_> {
             arrived: now,
             deadline: now.saturating_add(self.timeout),
         };
-        match self.machine.ledger.admit(task) {
+        match self.machine.admit(task) {
             Ok(_) => {}
             Err((RejectReason::Shed, _)) => self.fates[index] = Fate::Shed,
             Err(_) => self.fates[index] = Fate::Rejected,
@@ -275,7 +275,7 @@ impl Run<'_> {
                 }
             }
             Step::Idle(until) => {
-                self.machine.crew.park(id);
+                self.machine.rest(id, now);
                 Worker {
                     due: (until != NEVER).then_some(until),
                     running: false,

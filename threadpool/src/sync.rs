@@ -5,7 +5,7 @@ use std::{
     sync::{LockResult, PoisonError},
 };
 
-pub(crate) use imp::{Condvar, Mutex, MutexGuard, Parker, now, spawn};
+pub(crate) use imp::{Condvar, DEFAULT_SPIN, Mutex, MutexGuard, Parker, now, spawn};
 
 /// Locks here guard no half-made change while foreign code runs, so poison means nothing.
 pub(crate) fn unpoison<T>(result: LockResult<T>) -> T {
@@ -28,6 +28,8 @@ mod imp {
         io, thread,
         time::{Duration, Instant},
     };
+
+    pub(crate) const DEFAULT_SPIN: Duration = Duration::from_micros(50);
 
     pub(crate) fn now() -> Instant {
         Instant::now()
@@ -70,6 +72,9 @@ mod imp {
     };
 
     pub(crate) use loom::sync::{Condvar, Mutex, MutexGuard};
+
+    /// A spin would never end.
+    pub(crate) const DEFAULT_SPIN: Duration = Duration::ZERO;
 
     /// Time stands still, so that every run of a model takes the same branches.
     pub(crate) fn now() -> Instant {

@@ -17,7 +17,7 @@ pub(crate) enum Wake {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Status {
-    /// Being started or woken, and counted in `waking`.
+    /// Being started or woken, or spinning, and counted in `waking`.
     Called,
     /// Will poll without being told to, or is leaving.
     Awake,
@@ -74,8 +74,8 @@ impl<W: Default> Crew<W> {
         self.seats.is_empty()
     }
 
-    pub(super) fn is_waking(&self) -> bool {
-        self.waking > 0
+    pub(super) fn waking(&self) -> usize {
+        self.waking
     }
 
     pub(super) fn hold_wake(&mut self) {
@@ -93,9 +93,16 @@ impl<W: Default> Crew<W> {
 
     pub(super) fn call_parked(&mut self) -> Option<WorkerId> {
         let worker = self.parked.pop_back()?;
+        self.seats[worker].status = Status::Awake;
+        self.call(worker);
+        Some(worker)
+    }
+
+    /// Counts on the worker to poll soon.
+    pub(super) fn call(&mut self, worker: WorkerId) {
+        self.unpark(worker);
         self.seats[worker].status = Status::Called;
         self.waking += 1;
-        Some(worker)
     }
 
     /// Ends the wake-up that was on its way to this worker, if one was.
@@ -107,8 +114,7 @@ impl<W: Default> Crew<W> {
         }
     }
 
-    /// Lists the worker as parked. Must follow its `Step::Idle` with no step between.
-    pub(crate) fn park(&mut self, worker: WorkerId) {
+    pub(super) fn park(&mut self, worker: WorkerId) {
         let seat = &mut self.seats[worker];
         if seat.status != Status::Parked {
             seat.status = Status::Parked;

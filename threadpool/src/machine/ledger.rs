@@ -68,8 +68,7 @@ impl<T> Ledger<T> {
         }
     }
 
-    /// Accepts or refuses a task, at the time of its arrival.
-    pub(crate) fn admit(&mut self, task: Task<T>) -> Result<Placed, (RejectReason, T)> {
+    pub(super) fn admit(&mut self, task: Task<T>) -> Result<Placed, (RejectReason, T)> {
         if self.closed {
             return Err((RejectReason::Shutdown, task.job));
         }

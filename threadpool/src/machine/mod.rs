@@ -32,6 +32,7 @@ mod ledger;
 mod rendezvous;
 mod shedder;
 mod slots;
+mod spin;
 mod task_queue;
 mod work_queue;
 
@@ -41,13 +42,17 @@ pub(crate) use crew::{Crew, Wake, WorkerId};
 pub(crate) use ledger::{Dropped, Ledger, Placed};
 pub(crate) use slots::Key;
 
-use crate::Spec;
+use crate::{RejectReason, Spec};
+use spin::Spin;
 
 /// Nanoseconds since the pool was built.
 pub(crate) type Time = u64;
 
 /// Later than any other time.
 pub(crate) const NEVER: Time = Time::MAX;
+
+/// When this many tasks have begun and none has ended, they are taken to block.
+const BLOCKING_STREAK: usize = 3;
 
 /// Saturates at [`NEVER`].
 pub(crate) fn nanos(duration: Duration) -> Time {
@@ -64,7 +69,7 @@ pub(crate) struct Task<T> {
 /// What a worker does next.
 pub(crate) enum Step<T> {
     Run(T),
-    /// Nothing to do: [`Crew::park`], and look again when woken or at this time.
+    /// Nothing to do: [`Machine::rest`], and look again when woken or at this time.
     Idle(Time),
     /// The worker no longer counts. It calls [`Crew::remove`] when it has cleaned up.
     Leave,
@@ -74,6 +79,9 @@ pub(crate) enum Step<T> {
 pub(crate) struct Machine<T, W> {
     pub(crate) ledger: Ledger<T>,
     pub(crate) crew: Crew<W>,
+    pub(crate) spin: Spin,
+    /// Tasks begun since one last ended.
+    streak: usize,
 }
 
 impl<T, W: Default> Machine<T, W> {
@@ -81,12 +89,20 @@ impl<T, W: Default> Machine<T, W> {
         Self {
             ledger: Ledger::new(spec, first_serial),
             crew: Crew::new(),
+            spin: Spin::default(),
+            streak: 0,
         }
+    }
+
+    /// Accepts or refuses a task, at the time of its arrival.
+    pub(crate) fn admit(&mut self, task: Task<T>) -> Result<Placed, (RejectReason, T)> {
+        self.spin.note_arrival(task.arrived);
+        self.ledger.admit(task)
     }
 
     /// Whether invariant 4 calls for a wake-up.
     pub(crate) fn wake_is_due(&self) -> bool {
-        !self.crew.is_waking()
+        self.crew.waking() == 0
             && (self.ledger.unstarted() > 0 || self.ledger.reserved() > 0 && self.crew.has_parked())
     }
 
@@ -99,11 +115,24 @@ impl<T, W: Default> Machine<T, W> {
         due
     }
 
-    /// The wake-up that restores invariant 4. A parked thread is cheaper than a new one.
+    /// The wake-up that restores invariant 4.
     pub(crate) fn next_wake(&mut self) -> Option<Wake> {
-        if !self.wake_is_due() {
-            return None;
-        }
+        self.wake_is_due().then(|| self.call_worker()).flatten()
+    }
+
+    /// Whether the chain should fork. While tasks block, no thread comes free to take the reserved
+    /// ones, and waking their threads one after another would only make them late.
+    pub(crate) fn should_fork(&self) -> bool {
+        self.streak >= BLOCKING_STREAK && self.ledger.reserved() > self.crew.waking()
+    }
+
+    /// A wake-up beside those in flight, if the chain should fork.
+    pub(crate) fn fork(&mut self) -> Option<Wake> {
+        self.should_fork().then(|| self.call_worker()).flatten()
+    }
+
+    /// A parked thread is cheaper than a new one.
+    fn call_worker(&mut self) -> Option<Wake> {
         if self.ledger.reserved() > 0
             && let Some(worker) = self.crew.call_parked()
         {
@@ -133,8 +162,12 @@ impl<T, W: Default> Machine<T, W> {
     /// Frees the place of the worker's task.
     pub(crate) fn complete(&mut self, worker: WorkerId, panicked: bool, now: Time) {
         let began = self.crew.end_task(worker, now);
+        self.streak = 0;
         self.ledger
             .complete(now.saturating_sub(began), panicked, now);
+        if self.ledger.reserved() == 0 {
+            self.spin.note_idle(now);
+        }
     }
 
     /// Decides for a worker that has no task. It may be asked at any time, parked or not.
@@ -152,6 +185,7 @@ impl<T, W: Default> Machine<T, W> {
             self.ledger.replace_thread();
         } else if let Some(job) = self.ledger.take(now) {
             self.crew.begin_task(worker, now);
+            self.streak += 1;
             return Step::Run(job);
         } else {
             let retire_at = self.ledger.retire_at(self.crew.idle_since(worker, now));
@@ -162,6 +196,21 @@ impl<T, W: Default> Machine<T, W> {
         }
         self.crew.unpark(worker);
         Step::Leave
+    }
+
+    /// Follows `Step::Idle` with no step between. Returns until when the worker spins before it polls
+    /// again, counting as a wake-up in flight; or `None`, having listed it as parked.
+    pub(crate) fn rest(&mut self, worker: WorkerId, now: Time) -> Option<Time> {
+        let since = self.crew.idle_since(worker, now);
+        let spin_until = self
+            .spin
+            .until(since, now)
+            .filter(|_| self.crew.waking() == 0);
+        match spin_until {
+            Some(_) => self.crew.call(worker),
+            None => self.crew.park(worker),
+        }
+        spin_until
     }
 
     /// Whether the pool is shut down, with its last task done and its last thread gone.

@@ -1,6 +1,10 @@
 //! The way in for every job, and the wake-up that its submitter may put off.
 
-use std::{any::Any, fmt, sync::Arc};
+use std::{
+    any::Any,
+    fmt,
+    sync::{Arc, atomic::Ordering},
+};
 
 use super::{Pool, Shared, shared::Guard};
 use crate::{
@@ -108,12 +112,16 @@ impl Shared {
         task: Task<Entry>,
     ) -> Result<Admission, Rejected<Entry>> {
         let now = task.arrived;
-        let verdict = match state.machine.ledger.admit(task) {
+        let verdict = match state.machine.admit(task) {
             Ok(placed) => Ok((placed, state.machine.owe_wake())),
             Err(refusal) => Err((refusal, state.machine.ledger.stats())),
         };
         let report = state.begin_report(now);
+        let has_spinner = std::mem::take(&mut state.has_spinner);
         self.settle(state);
+        if has_spinner {
+            self.nudges.fetch_add(1, Ordering::Relaxed);
+        }
         if let Some(report) = report {
             self.send_report(report);
         }

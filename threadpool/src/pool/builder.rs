@@ -21,6 +21,7 @@ pub(super) struct Settings {
     pub(super) nice: Option<i32>,
     pub(super) spawner: Spawner,
     pub(super) policy: Policy,
+    pub(super) spin: Duration,
     pub(super) renewal_delay: Duration,
     pub(super) report_interval: Duration,
     pub(super) on_thread_start: Option<Hook>,
@@ -46,6 +47,7 @@ impl PoolBuilder {
             nice: None,
             spawner: Box::new(sync::spawn),
             policy: Policy::Named(Rejection::Abort),
+            spin: sync::DEFAULT_SPIN,
             renewal_delay: Duration::from_secs(1),
             report_interval: Duration::from_secs(10),
             on_thread_start: None,
@@ -114,6 +116,14 @@ impl PoolBuilder {
         handler: impl Fn(Rejected<PendingTask>) + Send + Sync + 'static,
     ) -> Self {
         self.settings.policy = Policy::Custom(Box::new(handler));
+        self
+    }
+
+    /// How long one idle thread may watch for work before it sleeps, yielding the processor all the
+    /// while. It does so only while tasks keep arriving within that time. The default is 50 µs; zero
+    /// trades some speed at high rates for less processor time.
+    pub fn spin(mut self, limit: Duration) -> Self {
+        self.settings.spin = limit;
         self
     }
 

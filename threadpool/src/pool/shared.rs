@@ -8,7 +8,7 @@ use std::{
     hash::{BuildHasher, RandomState},
     io,
     panic::{AssertUnwindSafe, catch_unwind},
-    sync::Arc,
+    sync::{Arc, atomic::AtomicUsize},
     task::Waker,
     thread,
     time::Instant,
@@ -37,6 +37,8 @@ pub(crate) struct Shared {
     pub(super) timer: Arc<Timer>,
     /// Apart from `timer`, which a slow listener would make late.
     pub(super) reporter: Arc<Timer>,
+    /// Raised to end a worker's spin early. Only a hint: the worker polls in any case.
+    pub(super) nudges: AtomicUsize,
     epoch: Instant,
 }
 
@@ -48,6 +50,8 @@ pub(super) struct State {
     pub(super) reports: Reports,
     /// Of the threads that have left.
     pub(super) past_cpu: CpuUsage,
+    /// Set by a worker that begins to spin, and cleared by the submitter that nudges it.
+    pub(super) has_spinner: bool,
     threads_named: u64,
 }
 
@@ -65,6 +69,7 @@ impl Shared {
         let mut machine = Machine::new(spec, RandomState::new().hash_one(0));
         machine.ledger.discard_oldest =
             matches!(settings.policy, Policy::Named(Rejection::DiscardOldest));
+        machine.spin.limit = nanos(settings.spin);
         machine.crew.renewal_delay = nanos(settings.renewal_delay);
         Self {
             state: Mutex::new(State {
@@ -73,6 +78,7 @@ impl Shared {
                 next_turn: 0,
                 reports: Reports::new(listeners),
                 past_cpu: CpuUsage::default(),
+                has_spinner: false,
                 threads_named: 0,
             }),
             terminated: Condvar::new(),
@@ -81,6 +87,7 @@ impl Shared {
             name,
             thread_name,
             settings,
+            nudges: AtomicUsize::new(0),
             epoch: sync::now(),
         }
     }
@@ -99,9 +106,22 @@ impl Shared {
 
     /// Unlocks, and does what the last step calls for: a wake-up, a word to a waiting submitter, and
     /// the end of jobs that will never run.
-    pub(super) fn settle<'a>(self: &'a Arc<Self>, mut state: Guard<'a>) {
-        while state.has_duties() {
-            let wake = state.machine.next_wake();
+    pub(super) fn settle<'a>(self: &'a Arc<Self>, state: Guard<'a>) {
+        if state.has_duties() {
+            self.settle_with(state, None);
+        }
+    }
+
+    /// Wakes one more worker than the chain needs, if the machine wants that.
+    pub(super) fn fork(self: &Arc<Self>) {
+        let mut state = self.lock();
+        let wake = state.machine.fork();
+        self.settle_with(state, wake);
+    }
+
+    fn settle_with<'a>(self: &'a Arc<Self>, mut state: Guard<'a>, mut forked: Option<Wake>) {
+        loop {
+            let wake = forked.take().or_else(|| state.machine.next_wake());
             if state.machine.is_terminated() {
                 self.terminated.notify_all();
             }

@@ -1,15 +1,22 @@
 //! A pool thread's life.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::{Arc, atomic::Ordering},
+    thread,
+    time::Duration,
+};
 
-use super::Shared;
+use super::{Shared, shared::Guard};
 use crate::{
     Label, Outcome,
     job::{AnyJob, Entry},
-    machine::{NEVER, Step, WorkerId},
+    machine::{NEVER, Step, Time, WorkerId},
     os,
     sync::{Parker, contain},
 };
+
+/// How many more workers each one wakes when the chain forks.
+const FORKS: usize = 2;
 
 /// What the driver keeps on each worker, under the lock.
 #[derive(Default)]
@@ -54,9 +61,13 @@ pub(super) fn run(shared: &Arc<Shared>, id: WorkerId) {
 /// One clock reading and one lock a job: they end the last job and begin the next.
 fn serve(shared: &Arc<Shared>, id: WorkerId, parker: &Parker) {
     let mut last: Option<(Box<dyn AnyJob>, Outcome)> = None;
+    let mut spun_since = None;
     loop {
         let now = shared.now();
         let mut state = shared.lock();
+        if let Some(began) = spun_since.take() {
+            state.machine.spin.note_spin(began, now);
+        }
         let ended = last.take().map(|(job, outcome)| {
             state
                 .machine
@@ -75,17 +86,27 @@ fn serve(shared: &Arc<Shared>, id: WorkerId, parker: &Parker) {
             // Only with nothing else left to do: a wake-up sent to a worker that is still in foreign
             // code would hold up the whole chain.
             Step::Idle(until) if ended.is_none() && !state.has_duties() => {
-                state.machine.crew.park(id);
-                drop(state);
-                parker.park((*until != NEVER).then(|| Duration::from_nanos(*until - now)));
+                if let Some(spin_until) = state.machine.rest(id, now) {
+                    spin(shared, state, spin_until);
+                    spun_since = Some(now);
+                } else {
+                    drop(state);
+                    parker.park((*until != NEVER).then(|| Duration::from_nanos(*until - now)));
+                }
                 continue;
             }
             Step::Idle(_) | Step::Leave => {}
         }
+        let forks = if state.machine.should_fork() {
+            FORKS
+        } else {
+            0
+        };
         shared.settle(state);
         if let Some((entry, outcome)) = ended {
             entry.finish(outcome);
         }
+        (0..forks).for_each(|_| shared.fork());
         match step {
             Step::Run(Entry { mut job, .. }) => {
                 let outcome = run_job(shared, &mut *job);
@@ -94,6 +115,16 @@ fn serve(shared: &Arc<Shared>, id: WorkerId, parker: &Parker) {
             Step::Idle(_) => {}
             Step::Leave => return,
         }
+    }
+}
+
+/// Unlocks, and waits awake for a submission.
+fn spin(shared: &Shared, mut state: Guard<'_>, until: Time) {
+    state.has_spinner = true;
+    let seen = shared.nudges.load(Ordering::Relaxed);
+    drop(state);
+    while shared.nudges.load(Ordering::Relaxed) == seen && shared.now() < until {
+        thread::yield_now();
     }
 }
 

@@ -1,0 +1,22 @@
+#!/bin/sh
+# Runs the pool beside other Rust and Java executors. Needs Rust, a JDK and Maven.
+#   run.sh [--rounds N] [--millis N] [--rust-only] [SECTION...]   build, then measure
+#   run.sh build                                                  only build
+#   run.sh check                                                  lint, then run everything briefly
+set -eu
+cd "$(dirname "$0")"
+
+case " $* " in
+    *" --rust-only "*) ;;
+    *) mvn --batch-mode --quiet --file java/pom.xml compile ;;
+esac
+
+case "${1:-}" in
+    build) cargo build --release ;;
+    check)
+        cargo fmt --check
+        cargo clippy --locked -- -D warnings
+        cargo run --locked -- --rounds 1 --millis 5
+        ;;
+    *) cargo run --release --quiet -- "$@" ;;
+esac
