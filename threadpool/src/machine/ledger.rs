@@ -363,7 +363,7 @@ impl<T> Ledger<T> {
 
     /// When a thread that has been idle since `since` leaves.
     pub(super) fn retire_at(&self, since: Time) -> Time {
-        if self.closed {
+        if self.closed || self.has_surplus_thread() {
             0
         } else if self.threads > self.spec.floor() {
             since.saturating_add(nanos(self.spec.keep_alive()))

@@ -218,3 +218,6 @@ impl<T, W: Default> Machine<T, W> {
         self.ledger.is_closed() && self.ledger.threads() == 0 && self.crew.is_empty()
     }
 }
+
+#[cfg(test)]
+mod tests;
