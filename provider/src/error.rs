@@ -31,6 +31,9 @@ pub enum StartError {
         /// What the system, or the state's factory, said.
         cause: Box<dyn std::error::Error + Send + Sync>,
     },
+    /// The registry did not list the provider.
+    #[error("cannot announce this provider: {0}")]
+    Announce(penstock_registry::AnnounceError),
     /// The process cannot listen for signals.
     #[error("cannot listen for signals: {0}")]
     Signals(io::Error),

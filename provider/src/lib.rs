@@ -21,6 +21,7 @@
 
 #[cfg(feature = "admin")]
 mod admin;
+mod announce;
 mod builtin;
 mod call;
 mod chunks;

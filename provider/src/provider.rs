@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use bytes::Bytes;
+use penstock_registry::Announcer;
 use tonic::body::Body;
 use tonic::{Request, Status};
 use tower::{BoxError, Layer};
@@ -30,6 +31,7 @@ pub struct Provider {
     pub(crate) layers: Vec<Box<dyn FnOnce(Dispatch) -> Dispatch + Send>>,
     pub(crate) filters: Vec<Filter>,
     pub(crate) on_span: Option<SpanHook>,
+    pub(crate) announcer: Option<Box<dyn Announcer>>,
 }
 
 impl Provider {
@@ -119,6 +121,12 @@ impl Provider {
     #[cfg(feature = "admin")]
     pub fn collector(mut self, collector: impl crate::Collector) -> Self {
         self.collectors.push(Box::new(collector));
+        self
+    }
+
+    /// Lists the provider in a registry of your own while it is online, in place of `registry`.
+    pub fn announcer(mut self, announcer: impl Announcer) -> Self {
+        self.announcer = Some(Box::new(announcer));
         self
     }
 

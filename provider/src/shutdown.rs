@@ -9,6 +9,7 @@ use tokio::sync::watch;
 use tokio::task::JoinHandle;
 use tokio::time::{Instant, timeout};
 
+use crate::announce::Announced;
 use crate::call::Ending;
 use crate::config::ServerPlan;
 use crate::dispatch::Routes;
@@ -47,6 +48,7 @@ pub(crate) struct Running {
     pub(crate) closing: watch::Sender<bool>,
     /// Ends when the last connection has closed.
     pub(crate) listener: Option<JoinHandle<()>>,
+    pub(crate) announced: Option<Announced>,
     notice: Duration,
     grace: Duration,
 }
@@ -64,6 +66,7 @@ impl Running {
             operations,
             closing: watch::Sender::new(false),
             listener: None,
+            announced: None,
             notice: plan.shutdown_notice,
             grace: plan.shutdown_grace,
         }
@@ -72,10 +75,17 @@ impl Running {
     pub(crate) async fn shut_down(mut self) -> ShutdownReport {
         tracing::info!("shutting down");
         self.health.stop();
+        if let Some(announced) = self.announced.take() {
+            announced.withdrawn().await;
+        }
         if !self.notice.is_zero() {
             tokio::time::sleep(self.notice).await;
         }
+        self.close().await
+    }
 
+    /// Shuts down without notice.
+    pub(crate) async fn close(mut self) -> ShutdownReport {
         let began = Instant::now();
         self.routes.shared.draining.store(true, Ordering::SeqCst);
         self.health.end_watches();

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
+use crate::announce::Announcing;
 use crate::config::{self, Plan};
 use crate::dispatch::{Routes, Shared};
 use crate::gateway::Gateway;
@@ -14,7 +15,7 @@ use crate::{
     routing,
 };
 
-pub(crate) async fn listening(provider: Provider) -> Result<ProviderHandle, StartError> {
+pub(crate) async fn listening(mut provider: Provider) -> Result<ProviderHandle, StartError> {
     let (plan, health) = resolve(&provider)?;
     let listen = &plan.server.listen;
     // Before the pools start, whose threads may take long over their state.
@@ -26,7 +27,8 @@ pub(crate) async fn listening(provider: Provider) -> Result<ProviderHandle, Star
     let local_addr = listener.local_addr();
     let address = local_addr.map_or_else(|| listen.to_string(), |bound| bound.to_string());
 
-    let built_in = builtin::services(&provider.services, &health)?;
+    let mut built_in = builtin::services(&provider.services, &health)?;
+    let announcing = Announcing::prepare(&mut provider, &plan, local_addr, &mut built_in)?;
     #[cfg(feature = "json")]
     let json = crate::gateway::Json::new(provider.services.iter().chain(&built_in), &plan.server)?;
     let (mut running, dispatch) = assemble(provider, &plan, built_in, health, &address).await?;
@@ -38,11 +40,24 @@ pub(crate) async fn listening(provider: Provider) -> Result<ProviderHandle, Star
     let transport = Transport::new(&plan.server, gateway, running.closing.subscribe())?;
     running.listener = Some(tokio::spawn(listener.serve(Arc::new(transport))));
     tracing::info!("listening on {address}");
+    if let Some(announcing) = announcing {
+        match announcing.start(running.health.clone()).await {
+            Ok(announced) => running.announced = Some(announced),
+            Err(error) => {
+                running.close().await;
+                return Err(error);
+            }
+        }
+    }
     Ok(ProviderHandle::new(running, address, local_addr))
 }
 
 pub(crate) async fn layered(provider: Provider) -> Result<PoolLayer, StartError> {
     let (plan, health) = resolve(&provider)?;
+    if plan.server.registry.is_some() || provider.announcer.is_some() {
+        let cause = "a layer cannot tell where or when it serves; let the provider listen itself";
+        return Err(crate::ConfigError::new(cause).at("registry").into());
+    }
     let (running, dispatch) = assemble(provider, &plan, Vec::new(), health, "").await?;
     let routes = running.routes.clone();
     let handle = ProviderHandle::new(running, String::new(), None);

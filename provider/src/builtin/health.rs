@@ -69,6 +69,24 @@ impl Health {
         }))
     }
 
+    pub(crate) async fn until_offline(&self) {
+        drop(
+            self.0
+                .subscribe()
+                .wait_for(|state| !state.is_online())
+                .await,
+        );
+    }
+
+    /// Returns false if the provider shuts down instead.
+    pub(crate) async fn until_online(&self) -> bool {
+        let mut changes = self.0.subscribe();
+        let decided = changes
+            .wait_for(|state| state.online || state.stopping)
+            .await;
+        decided.is_ok_and(|state| !state.stopping)
+    }
+
     pub(crate) fn stop(&self) {
         self.0.send_modify(|state| state.stopping = true);
     }

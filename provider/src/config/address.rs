@@ -69,7 +69,7 @@ pub(super) fn host(text: &str) -> Option<&str> {
 }
 
 /// Whether a host, without brackets, can only be this machine.
-pub(super) fn is_loopback(host: &str) -> bool {
+pub(crate) fn is_loopback(host: &str) -> bool {
     host.eq_ignore_ascii_case("localhost")
         || host
             .parse()

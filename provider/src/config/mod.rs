@@ -18,6 +18,7 @@ pub use service::{MethodConfig, ServiceConfig};
 pub use settings::{AdminConfig, Config, TlsConfig};
 
 pub(crate) use address::Listen;
+pub(crate) use address::is_loopback;
 pub(crate) use declared::{Declared, DeclaredMethod};
 pub(crate) use plan::{MethodPlan, Placement, Plan, PoolPlan, ServicePlan};
 pub(crate) use resolve::resolve;

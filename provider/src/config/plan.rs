@@ -54,6 +54,7 @@ pub(crate) struct ServicePlan {
     pub(crate) version: Option<String>,
     pub(crate) weight: u32,
     pub(crate) warmup: Duration,
+    pub(crate) timeout: Option<Duration>,
     pub(crate) tag: Option<String>,
     /// For the methods that `methods` lacks.
     pub(crate) placement: Placement,

@@ -266,6 +266,9 @@ impl<'a> Export<'a> {
             warmup: self
                 .pick(None, |entry| entry.warmup)
                 .unwrap_or(DEFAULT_WARMUP),
+            timeout: self
+                .pick(None, |entry| entry.timeout)
+                .filter(|timeout| !timeout.is_zero()),
             tag,
             placement,
             executes: self

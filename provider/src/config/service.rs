@@ -16,13 +16,14 @@ pub struct ServiceConfig {
     pub(super) version: Option<String>,
     pub(super) weight: Option<u32>,
     pub(super) warmup: Option<Duration>,
+    pub(super) timeout: Option<Duration>,
     pub(super) tag: Option<String>,
     pub(super) executes: Option<usize>,
     pub(super) methods: BTreeMap<String, MethodConfig>,
 }
 
 table!(ServiceConfig {
-    values: [group, version, weight, warmup, tag, executes],
+    values: [group, version, weight, warmup, timeout, tag, executes],
     tables: [methods],
     flatten: pool: PoolSettings,
 });
@@ -48,6 +49,8 @@ impl ServiceConfig {
         weight: u32 => weight;
         /// Sets the time over which consumers raise a new provider to its weight. The default is 10 min.
         warmup: Duration => warmup;
+        /// Sets the time-out that the registry suggests to consumers that have none of their own.
+        timeout: Duration => timeout;
         /// Sets the tag by which consumers route.
         tag: impl Into<String> => tag.into();
         /// Sets the most calls at once, over all methods. The default, 0, is no cap.

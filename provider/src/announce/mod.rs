@@ -1,0 +1,114 @@
+//! Listing a provider in its registry, for as long as it is online.
+
+mod address;
+#[cfg(test)]
+mod tests;
+#[cfg(feature = "zookeeper")]
+mod zookeeper;
+
+use std::net::SocketAddr;
+use std::time::{Duration, SystemTime};
+
+use penstock_registry::{Announcement, Announcer, Export, Instance, ServiceKey};
+use tokio::task::JoinHandle;
+
+use crate::config::{Plan, ServicePlan};
+use crate::{ConfigError, Health, Provider, Service, StartError};
+
+/// How long to wait for a registry that is away. It drops a silent provider by itself.
+const WITHDRAWAL: Duration = Duration::from_secs(5);
+
+/// A provider that is about to be listed.
+pub(crate) struct Announcing {
+    announcer: Box<dyn Announcer>,
+    instance: Instance,
+}
+
+impl Announcing {
+    /// Checks what is to be announced, and adds the services that the registry calls for.
+    #[cfg_attr(not(feature = "zookeeper"), expect(unused_variables, clippy::ptr_arg))]
+    pub(crate) fn prepare(
+        provider: &mut Provider,
+        plan: &Plan,
+        bound: Option<SocketAddr>,
+        built_in: &mut Vec<Service>,
+    ) -> Result<Option<Self>, ConfigError> {
+        let describe = || instance(plan, &provider.services, bound);
+        match (provider.announcer.take(), &plan.server.registry) {
+            (None, None) => Ok(None),
+            (Some(announcer), None) => Ok(Some(Self {
+                announcer,
+                instance: describe()?,
+            })),
+            #[cfg(feature = "zookeeper")]
+            (None, Some(url)) => zookeeper::prepare(url.expose(), describe()?, built_in).map(Some),
+            _ => Err(ConfigError::new("the code has an announcer of its own").at("registry")),
+        }
+    }
+
+    /// Lists the provider, which must be serving by now, and from then on follows `health`.
+    pub(crate) async fn start(self, health: Health) -> Result<Announced, StartError> {
+        let announcement = self.announcer.announce(&self.instance);
+        let mut announcement = announcement.map_err(StartError::Announce)?;
+        announcement.listed().await.map_err(StartError::Announce)?;
+        let (application, address) = (self.instance.application(), self.instance.address());
+        tracing::info!("announcing {application} at {address}");
+        Ok(Announced(tokio::spawn(self.follow(announcement, health))))
+    }
+
+    async fn follow(self, first: Box<dyn Announcement>, health: Health) {
+        let mut announcement = Some(first);
+        loop {
+            health.until_offline().await;
+            if let Some(announcement) = announcement
+                && (tokio::time::timeout(WITHDRAWAL, announcement.withdraw()).await).is_err()
+            {
+                tracing::warn!("the registry does not answer, and may still list this provider");
+            }
+            if !health.until_online().await {
+                return;
+            }
+            announcement = (self.announcer.announce(&self.instance))
+                .inspect_err(|error| tracing::error!("online, but not announced: {error}"))
+                .ok();
+        }
+    }
+}
+
+/// A provider that is listed whenever it is online.
+pub(crate) struct Announced(JoinHandle<()>);
+
+impl Announced {
+    /// Once health reports the shutdown, waits until the provider is no longer listed.
+    pub(crate) async fn withdrawn(self) {
+        // It has no result, and a panic in it has been reported.
+        let _ = self.0.await;
+    }
+}
+
+fn instance(
+    plan: &Plan,
+    services: &[Service],
+    bound: Option<SocketAddr>,
+) -> Result<Instance, ConfigError> {
+    let address = address::advertised(plan.server.advertise.as_deref(), bound)
+        .map_err(|cause| ConfigError::new(cause).at("advertise"))?;
+    let program = || Some(std::env::current_exe().ok()?.file_stem()?.to_str()?.into());
+    let application = (plan.server.application.clone().or_else(program))
+        .ok_or_else(|| ConfigError::new("the registry needs this name").at("application"))?;
+    let exports = services.iter().zip(&plan.services).map(export);
+    let instance = Instance::new(application, address, SystemTime::now());
+    Ok(exports.fold(instance, Instance::with_export))
+}
+
+fn export((service, plan): (&Service, &ServicePlan)) -> Export {
+    let key = ServiceKey::new(&plan.name)
+        .with_interface(&service.java_name)
+        .with_group(plan.group.clone().unwrap_or_default())
+        .with_version(plan.version.clone().unwrap_or_default());
+    Export::new(key)
+        .with_weight(plan.weight)
+        .with_warmup(plan.warmup)
+        .with_timeout(plan.timeout)
+        .with_tag(plan.tag.clone().unwrap_or_default())
+}
