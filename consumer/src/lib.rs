@@ -1,1 +1,53 @@
 //! Calls gRPC services across many providers.
+//!
+//! A [`Consumer`] finds providers, keeps connections to them, balances calls over them and retries
+//! what is safe to retry. Generated stubs, generated tonic clients and [untyped](Consumer::method)
+//! calls all go through it.
+//!
+//! ```no_run
+//! use std::time::Duration;
+//! use penstock_consumer::{CallSettings, Config, Consumer};
+//!
+//! # async fn example() -> Result<(), penstock_consumer::ConnectError> {
+//! let one = Consumer::connect("127.0.0.1:50051").await?;
+//!
+//! let config = Config::new()
+//!     .address("dns://reports.internal:50051")
+//!     .defaults(CallSettings::new().timeout(Duration::from_millis(500)));
+//! let many = Consumer::from_config(config).connect().await?;
+//! # Ok(())
+//! # }
+//! ```
+
+mod backoff;
+mod balance;
+mod builder;
+mod call;
+mod callbacks;
+mod channel;
+mod cluster;
+mod config;
+mod consumer;
+mod directory;
+mod runtime;
+mod stats;
+mod stub;
+mod transport;
+
+pub use balance::{Candidate, Candidates, LoadBalancer};
+pub use builder::{ConnectError, ConsumerBuilder};
+pub use call::{CallOptions, CalledMethod, ServedBy};
+pub use cluster::{Absorbed, OptionalReply};
+pub use config::{Addresses, CallSettings, Cluster, Config, ServiceConfig, TlsConfig};
+pub use consumer::Consumer;
+pub use penstock_proto::settings::{ConfigError, PoolSettings};
+pub use penstock_proto::wire::{Compression, Load, Refusal};
+pub use penstock_registry as registry;
+pub use stats::MethodStats;
+pub use stub::{Call, Method, RawMessage, ReplyStream, RequestSender, Upload, blocking};
+
+/// What generated stubs are made of.
+#[doc(hidden)]
+pub mod codegen {
+    pub use crate::stub::Reference;
+}

@@ -1,12 +1,120 @@
 //! Generates the consumer's half: the async stub and its blocking twin.
 
-use proc_macro2::TokenStream;
+use proc_macro2::{Ident, Literal, TokenStream};
+use quote::quote;
 
-use super::model::Service;
+use super::model::{Method, Service};
+use crate::descriptor::Shape;
 
 /// The stubs' own methods. An rpc with one of these names gets a `_` after it in the stubs.
 pub(super) const RESERVED: &[&str] = &["new", "clone"];
 
-pub(super) fn generate(_service: &Service) -> TokenStream {
-    TokenStream::new()
+pub(super) fn generate(service: &Service) -> TokenStream {
+    let name = &service.full_name;
+    let asynchronous = stub(
+        service,
+        &service.stub_name,
+        &format!(" Calls `{name}` from async code, or with completion callbacks."),
+        async_method,
+    );
+    let blocking = stub(
+        service,
+        &service.blocking_stub_name,
+        &format!(" Calls `{name}` from pool threads and plain threads."),
+        blocking_method,
+    );
+    quote!(#asynchronous #blocking)
+}
+
+/// Gives a method's return type and body, from the expression that makes its async call.
+type Form = fn(&Method, TokenStream) -> (TokenStream, TokenStream);
+
+fn stub(service: &Service, name: &Ident, summary: &str, form: Form) -> TokenStream {
+    let Service {
+        docs, info_name, ..
+    } = service;
+    let methods = service.methods.iter().enumerate();
+    let methods = methods.map(|(index, rpc)| method(service, index, rpc, form));
+    quote! {
+        #docs
+        #[doc = ""]
+        #[doc = #summary]
+        #[derive(Clone, Debug)]
+        pub struct #name {
+            reference: ::penstock_consumer::codegen::Reference,
+        }
+
+        impl #name {
+            /// A stub that calls through `consumer`, which may be borrowed. Clones are cheap.
+            pub fn new(consumer: impl ::core::convert::Into<::penstock_consumer::Consumer>) -> Self {
+                let consumer = ::core::convert::Into::into(consumer);
+                Self { reference: ::penstock_consumer::codegen::Reference::new(consumer, &#info_name) }
+            }
+
+            #(#methods)*
+        }
+    }
+}
+
+fn method(service: &Service, index: usize, method: &Method, form: Form) -> TokenStream {
+    let Method {
+        stub_name,
+        docs,
+        request,
+        reply,
+        ..
+    } = method;
+    let index = Literal::usize_unsuffixed(index);
+    let (shape, first) = match method.shape {
+        Shape::Unary => (quote!(unary), quote!(#request)),
+        Shape::ServerStreaming => (quote!(server_streaming), quote!(#request)),
+        Shape::ClientStreaming => (quote!(client_streaming), quote!(())),
+        Shape::BidiStreaming => (quote!(bidi_streaming), quote!(())),
+    };
+    let call = quote!(self.reference.method::<#request, #reply>(#index).#shape(request));
+    let (output, body) = form(method, call);
+    let deprecated = (method.deprecated || service.deprecated).then(|| quote!(#[deprecated]));
+    quote! {
+        #docs
+        #deprecated
+        pub fn #stub_name(
+            &self,
+            request: impl ::penstock_proto::tonic::IntoRequest<#first>,
+        ) -> #output {
+            #body
+        }
+    }
+}
+
+fn async_method(method: &Method, call: TokenStream) -> (TokenStream, TokenStream) {
+    let success = success(method, &quote!(::penstock_consumer));
+    (quote!(::penstock_consumer::Call<#success>), call)
+}
+
+fn blocking_method(method: &Method, call: TokenStream) -> (TokenStream, TokenStream) {
+    let success = success(method, &quote!(::penstock_consumer::blocking));
+    let into = quote!(::core::convert::Into::into);
+    let convert = match method.shape {
+        Shape::Unary => quote!(),
+        Shape::ServerStreaming => quote!(.map(|response| response.map(#into))),
+        Shape::ClientStreaming => quote!(.map(#into)),
+        Shape::BidiStreaming => quote!(.map(|halves| (#into(halves.0), #into(halves.1)))),
+    };
+    (
+        quote!(::core::result::Result<#success, ::penstock_proto::Status>),
+        quote!(#call.wait() #convert),
+    )
+}
+
+/// What a call gives when it has started well, with the stream types of `module`.
+fn success(method: &Method, module: &TokenStream) -> TokenStream {
+    let Method { request, reply, .. } = method;
+    match method.shape {
+        Shape::Unary => quote!(::penstock_proto::Response<#reply>),
+        Shape::ServerStreaming => quote!(::penstock_proto::Response<#module::ReplyStream<#reply>>),
+        Shape::ClientStreaming => quote!(#module::Upload<#request, #reply>),
+        Shape::BidiStreaming => {
+            quote!((#module::RequestSender<#request>, #module::ReplyStream<#reply>))
+        }
+    }
 }

@@ -33,6 +33,15 @@ impl Framer {
         Self { compression, limit }
     }
 
+    /// The same framer with another compression.
+    #[must_use]
+    pub fn with_compression(self, compression: Compression) -> Self {
+        Self {
+            compression,
+            ..self
+        }
+    }
+
     /// The compression that it applies.
     pub fn compression(self) -> Compression {
         self.compression

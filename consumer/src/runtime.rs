@@ -1,0 +1,92 @@
+//! The tokio runtime that a consumer's connections and timers live on.
+
+use std::io;
+use std::time::{Duration, Instant};
+
+use penstock_proto::Cancellation;
+use tokio::runtime::{Builder, Handle};
+use tokio::time::Sleep;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Runtime {
+    handle: Handle,
+    stopped: Cancellation,
+}
+
+/// Fires its token when dropped.
+#[derive(Debug, Default)]
+pub(crate) struct Lifetime(Cancellation);
+
+impl Lifetime {
+    /// Resolves when this is dropped.
+    pub(crate) fn ended(&self) -> impl Future<Output = ()> + Send + use<> {
+        let token = self.0.clone();
+        async move { token.cancelled().await }
+    }
+}
+
+impl Drop for Lifetime {
+    fn drop(&mut self) {
+        self.0.cancel();
+    }
+}
+
+impl Runtime {
+    /// The caller's runtime if it has one, or else [`Self::own`].
+    pub(crate) fn current(consumer: &Lifetime) -> io::Result<Self> {
+        match Handle::try_current() {
+            Ok(handle) => Ok(Self::on(handle, consumer)),
+            Err(_) => Self::own(consumer),
+        }
+    }
+
+    /// A runtime on a thread of its own. That thread drops it, so a consumer can be dropped anywhere.
+    pub(crate) fn own(consumer: &Lifetime) -> io::Result<Self> {
+        let (started, handle) = std::sync::mpsc::channel();
+        let ended = consumer.ended();
+        let thread = std::thread::Builder::new().name("penstock-consumer".to_owned());
+        thread.spawn(
+            move || match Builder::new_current_thread().enable_all().build() {
+                Ok(runtime) => {
+                    let _ = started.send(Ok(runtime.handle().clone()));
+                    runtime.block_on(ended);
+                }
+                Err(error) => drop(started.send(Err(error))),
+            },
+        )?;
+        Ok(Self::on(
+            handle.recv().map_err(io::Error::other)??,
+            consumer,
+        ))
+    }
+
+    fn on(handle: Handle, consumer: &Lifetime) -> Self {
+        let (running, ended) = (Lifetime::default(), consumer.ended());
+        let stopped = running.0.clone();
+        handle.spawn(async move {
+            ended.await;
+            drop(running);
+        });
+        Self { handle, stopped }
+    }
+
+    /// Whether the runtime has shut down, after which its timers panic.
+    pub(crate) fn has_stopped(&self) -> bool {
+        self.stopped.is_cancelled()
+    }
+
+    pub(crate) fn spawn(&self, task: impl Future<Output = ()> + Send + 'static) {
+        self.handle.spawn(task);
+    }
+
+    /// A timer that any thread can wait for.
+    pub(crate) fn sleep_until(&self, deadline: Instant) -> Sleep {
+        let _entered = self.handle.enter();
+        tokio::time::sleep_until(deadline.into())
+    }
+
+    pub(crate) fn sleep(&self, duration: Duration) -> Sleep {
+        let _entered = self.handle.enter();
+        tokio::time::sleep(duration)
+    }
+}

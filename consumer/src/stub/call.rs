@@ -1,0 +1,58 @@
+use std::fmt;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll};
+
+use penstock_proto::Status;
+
+use crate::consumer::Core;
+
+/// A call that starts when it is awaited or given a callback. Dropping it cancels it.
+///
+/// Its time-out runs, and it inherits from the call being served, from the moment that it is made.
+/// It borrows nothing, so it can be spawned.
+#[must_use = "a call does nothing until it is awaited or given a callback"]
+pub struct Call<T> {
+    core: Arc<Core>,
+    future: Pin<Box<dyn Future<Output = Result<T, Status>> + Send>>,
+}
+
+impl<T: Send + 'static> Call<T> {
+    pub(super) fn new(
+        core: Arc<Core>,
+        future: impl Future<Output = Result<T, Status>> + Send + 'static,
+    ) -> Self {
+        let future = Box::pin(future);
+        Self { core, future }
+    }
+
+    /// Makes the call in the background, and runs `callback` with its result on the consumer's
+    /// `[callbacks]` pool, where it may block. If that pool is full, the result waits for it.
+    pub fn on_complete(self, callback: impl FnOnce(Result<T, Status>) + Send + 'static) {
+        let Self { core, future } = self;
+        if core.runtime.has_stopped() {
+            // The call fails without waiting, and no task could take its result to the pool.
+            return callback(penstock_proto::blocking::block_on(future));
+        }
+        let span = tracing::Span::current();
+        core.runtime.clone().spawn(async move {
+            let result = future.await;
+            let completion = move || span.in_scope(|| callback(result));
+            core.callbacks.run(Box::new(completion)).await;
+        });
+    }
+}
+
+impl<T> Future for Call<T> {
+    type Output = Result<T, Status>;
+
+    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
+        self.future.as_mut().poll(cx)
+    }
+}
+
+impl<T> fmt::Debug for Call<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Call").finish_non_exhaustive()
+    }
+}
