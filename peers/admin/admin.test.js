@@ -1,0 +1,122 @@
+import assert from "node:assert/strict";
+import { spawnSync } from "node:child_process";
+import { once } from "node:events";
+import { createServer } from "node:http";
+import { after, test } from "node:test";
+
+import { PATIENCE_MS, startBrowser, startLab } from "./lab.js";
+
+const POOL = "pools/lab.v1.Workload";
+const ODD_NAME = '<img src=x> "a\\b"/100%?';
+const CONFIG = `[services."lab.v1.Workload"]
+threadpool = "fixed"
+threads = 2
+queues = 1
+[pools.'${ODD_NAME}']
+queues = -1`;
+
+const browser = await startBrowser();
+after(() => browser.close());
+
+async function labFor(t, toml = CONFIG) {
+  const lab = await startLab(toml);
+  t.after(lab.stop);
+  return lab;
+}
+
+/** Opens the dashboard, and notes script errors, blocked content and requests to anywhere else. */
+async function open(t, lab) {
+  const page = await browser.newPage({ viewport: { width: 1440, height: 900 } });
+  t.after(() => page.close());
+  page.setDefaultTimeout(PATIENCE_MS);
+  const problems = [];
+  page.on("pageerror", (error) => problems.push(error.message));
+  page.on("console", (message) => /Content Security|<path>/.test(message.text()) && problems.push(message.text()));
+  page.on("request", (request) => request.url().startsWith(lab.admin) || problems.push(request.url()));
+  await page.goto(`${lab.admin}/#lab.v1.Workload`);
+  const shows = (selector, text) => page.locator(selector).filter({ hasText: text }).first().waitFor();
+  await shows("#ready", "Ready");
+  return { page, shows, problems };
+}
+
+test("the dashboard follows the load and resizes the pool", async (t) => {
+  const lab = await labFor(t);
+  const { page, shows, problems } = await open(t, lab);
+  await shows("#state", "Idle");
+
+  const charted = shows("#chart-run .legend", /p50[\d.]+ (ms|s)/);
+  for (let call = 0; call < 20; call++) assert.equal(await lab.call("Workload/Work", { sleepUs: 5000 }), 200);
+  await Promise.all([charted, shows("#completed", /^20$/)]);
+  assert.notEqual(await page.locator("#chart-run .trace.warn").count(), 0);
+
+  const gated = [1, 2, 3].map(() => lab.call("Workload/Work", { gate: "gate" }));
+  await Promise.all([shows("#active", /^2$/), shows("#queued", /^1$/), shows("#busy", "lab.v1.Workload/Work")]);
+  assert.notEqual(await lab.call("Workload/Echo", {}), 200);
+  await Promise.all([shows("#refused", /^1$/), shows("#reports", "1 refused")]);
+
+  await page.fill("[name=threads]", "3");
+  await page.click("#apply");
+  await Promise.all([shows("#outcome", "Applied"), shows("#active", /^3$/), shows("#queued", /^0$/)]);
+  assert.equal((await lab.read(POOL)).settings.threads, 3);
+
+  await page.selectOption("[name=threadpool]", "eager");
+  await page.fill("[name=corethreads]", "9");
+  await page.click("#apply");
+  await shows("#outcome", "is above `threads`");
+
+  assert.equal(await lab.call("Control/Open", { name: "gate" }), 200);
+  assert.deepEqual(await Promise.all(gated), [200, 200, 200]);
+  await shows("#completed", /^23$/);
+  assert.deepEqual(problems, []);
+
+  lab.save("threads = ");
+  await shows("#notices", "provider.toml:3");
+  assert.match(lab.log.join("\n"), /configuration is ignored.*provider\.toml:3/);
+  lab.stop();
+  await shows("#notices", "does not answer");
+});
+
+test("with a token, the dashboard needs it for changes; names stay text", async (t) => {
+  const lab = await labFor(t, `admin.token = "s3cret"\n${CONFIG}`);
+  const { page, shows, problems } = await open(t, lab);
+  await page.getByRole("link", { name: ODD_NAME }).click();
+  await shows("#name", ODD_NAME);
+  await page.fill("[name=threads]", "7");
+  await page.click("#apply");
+  await shows("#outcome", "need the admin token");
+  await page.fill("#token", "s3cret");
+  await page.click("#apply");
+  await shows("#active-of", "of 7");
+
+  page.on("dialog", (dialog) => dialog.accept());
+  await page.click("#presence");
+  await shows("#ready", "Offline");
+  assert.equal((await fetch(`${lab.admin}/ready`)).status, 503);
+  assert.deepEqual(problems, []);
+});
+
+test("a page from another origin cannot take the provider offline", async (t) => {
+  const lab = await labFor(t);
+  const other = createServer((_, response) => response.end("another site")).listen(0, "127.0.0.1");
+  await once(other, "listening");
+  const page = await browser.newPage();
+  t.after(() => page.close().then(() => other.close()));
+  await page.goto(`http://127.0.0.1:${other.address().port}`);
+  const url = `${lab.admin}/api/offline`;
+  const [answer] = await Promise.all([
+    page.waitForResponse(url),
+    page.evaluate((url) => void fetch(url, { method: "POST", mode: "no-cors" }).catch(() => {}), url),
+  ]);
+  assert.equal(answer.status(), 403);
+  assert.equal((await lab.read("status")).online, true);
+});
+
+test("promtool accepts the metrics", async (t) => {
+  const lab = await labFor(t);
+  await lab.call("Workload/Echo", {});
+  await lab.call("Workload/Work", { panic: true });
+  const input = await (await fetch(`${lab.admin}/metrics`)).text();
+  assert.match(input, /method="Work",status="INTERNAL"} 1\n/);
+  const { status, stdout, stderr } = spawnSync(process.env.PROMTOOL, ["check", "metrics"], { input, encoding: "utf8" });
+  assert.equal(status, 0, stdout + stderr);
+});
