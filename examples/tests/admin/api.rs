@@ -38,7 +38,7 @@ async fn a_full_pool_can_be_seen_and_grown() {
     let busy = &admin.get("/api/busy?limit=1").await["pools"][0]["busy"];
     assert_eq!(
         (&busy[0]["method"], &busy[1]),
-        (&json!("lab.v1.Workload/Work"), &json!(null))
+        (&json!("/lab.v1.Workload/Work"), &json!(null))
     );
     assert!(busy[0]["peer"].as_str().unwrap().starts_with("127.0.0.1:"));
     assert!(busy[0]["age_ns"].as_u64().unwrap() > 0);

@@ -56,7 +56,9 @@ export class Chart {
    * @param {Series[]} series
    */
   constructor(card, format, leastHeight, series) {
-    [this.#series, this.#format, this.#leastHeight] = [series, format, leastHeight];
+    this.#series = series;
+    this.#format = format;
+    this.#leastHeight = leastHeight;
     card.append(this.#legend, this.#plot);
     this.#plot.addEventListener("pointermove", (event) => {
       this.#pointerX = event.clientX - this.#plot.getBoundingClientRect().left;
