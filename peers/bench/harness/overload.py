@@ -73,6 +73,8 @@ def _figures(results: Results, server: Server, load: int) -> list[str]:
     if load == 0:
         return [*[""] * 5, figure(results.median(cell, _quiet_p99_us)), ""]
     outcomes = results.outcomes(cell)
+    # tonic reports its own time-outs as CANCELLED.
+    timed_out = outcomes["DEADLINE_EXCEEDED"] + outcomes["CANCELLED"]
     in_time = results.median(cell, lambda run: run.flows[0].calls / run.seconds)
     latencies = [results.median(cell, metric) / 1000 for metric in (p50_us, p99_us)]
     quiet = results.median(cell, _quiet_p99_us)
@@ -82,7 +84,7 @@ def _figures(results: Results, server: Server, load: int) -> list[str]:
         f"{in_time / CAPACITY:.0%}",
         *(figure(latency) if in_time else "" for latency in latencies),
         f"{outcomes['RESOURCE_EXHAUSTED'] / outcomes.total():.0%}",
-        f"{outcomes['DEADLINE_EXCEEDED'] / outcomes.total():.0%}",
+        f"{timed_out / outcomes.total():.0%}",
         *(
             [f"{failed:.0%} failed", ""]
             if failed > 0.01
