@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
+use std::time::Duration;
 
 use crate::announce::Announcing;
 use crate::config::{self, Plan};
@@ -9,11 +10,15 @@ use crate::dispatch::{Routes, Shared};
 use crate::gateway::Gateway;
 use crate::operations::Preparation;
 use crate::shutdown::Running;
-use crate::transport::{self, Listener, Transport};
+use crate::transport::{Listener, Transport};
 use crate::{
     Dispatch, Health, PoolLayer, Pools, Provider, ProviderHandle, Service, StartError, builtin,
     routing,
 };
+
+/// tonic's server has its own timer for each deadline, which answers `CANCELLED`. Under it, ours is
+/// set this much sooner: more than a tick of tokio's clock.
+const LAYER_LEAD: Duration = Duration::from_millis(2);
 
 pub(crate) async fn listening(mut provider: Provider) -> Result<ProviderHandle, StartError> {
     let (plan, health) = resolve(&provider)?;
@@ -88,7 +93,12 @@ async fn assemble(
         runtime: tokio::runtime::Handle::current(),
         max_message_size: plan.server.max_message_size,
         request_timeout: plan.server.request_timeout,
-        stream_window: transport::stream_window(plan.server.max_streams as usize),
+        max_header_size: plan.server.max_header_size,
+        deadline_lead: if address.is_empty() {
+            LAYER_LEAD
+        } else {
+            Duration::ZERO
+        },
         compression: plan.server.compression,
         draining: AtomicBool::new(false),
     });

@@ -7,6 +7,9 @@ use tonic::{Code, Status};
 
 use super::header::{self, GRPC_MESSAGE, GRPC_STATUS_DETAILS, REFUSED};
 
+/// Percent-encoding may triple it, and it then still fits the 8 KiB that gRPC clients allow.
+const MAX_MESSAGE_LEN: usize = 2048;
+
 /// Why a provider turned a call away. The handler never ran, so the call may go elsewhere.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -57,7 +60,15 @@ impl Refusal {
 }
 
 /// Adds a status and its metadata to `trailers`, less what [`header::strip_reserved`] removes.
+///
+/// A long message is cut short, since clients drop a connection that sends very large headers.
 pub fn write_status(mut status: Status, trailers: &mut HeaderMap) {
+    if status.message().len() > MAX_MESSAGE_LEN {
+        let kept = &status.message()[..status.message().floor_char_boundary(MAX_MESSAGE_LEN)];
+        let (message, details) = (format!("{kept}..."), status.details().to_vec().into());
+        let metadata = std::mem::take(status.metadata_mut());
+        status = Status::with_details_and_metadata(status.code(), message, details, metadata);
+    }
     header::strip_reserved(status.metadata_mut().as_mut());
     status
         .add_header(trailers)

@@ -1,5 +1,6 @@
 //! A call's request messages.
 
+use std::error::Error;
 use std::future::poll_fn;
 use std::pin::Pin;
 use std::sync::Arc;
@@ -97,6 +98,8 @@ impl Inbound {
                     self.received += chunk.len();
                     self.deframer.push(chunk);
                 }
+                // A status with a source is a transport's error, and any other is our own.
+                Some(Err(status)) if status.source().is_none() => break Err(status),
                 Some(Err(_)) => break Err(super::Ending::abandoned().into_status()),
                 None => break self.deframer.finish().map(|()| None),
             }

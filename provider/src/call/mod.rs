@@ -20,7 +20,7 @@ use penstock_proto::CallScope;
 use penstock_proto::wire::code_name;
 use penstock_threadpool::Ticket;
 use tokio::sync::Notify;
-use tonic::Status;
+use tonic::{Code, Status};
 use tracing::Span;
 
 pub(crate) use ending::Ending;
@@ -29,7 +29,7 @@ pub(crate) use outbox::Head;
 use outbox::Outbox;
 
 use crate::Peer;
-use crate::dispatch::Route;
+use crate::dispatch::{Route, header_bytes};
 
 #[derive(Debug)]
 pub(crate) struct Call {
@@ -136,6 +136,21 @@ impl Call {
         status
     }
 
+    /// Refuses response headers or trailers so large that a client would close its connection.
+    pub(crate) fn check_size(&self, headers: &HeaderMap) -> Result<(), Status> {
+        let limit = self
+            .route
+            .as_ref()
+            .map(|route| route.shared.max_header_size);
+        match (header_bytes(headers), limit) {
+            (size, Some(limit)) if size > limit => Err(self.spoil(Status::internal(format!(
+                "the response's metadata has {size} bytes, over the limit of {limit}; \
+                 raise `max_header_size`"
+            )))),
+            _ => Ok(()),
+        }
+    }
+
     pub(crate) fn with_trailers<T>(&self, change: impl FnOnce(&mut HeaderMap) -> T) -> T {
         change(&mut self.state.lock().trailers)
     }
@@ -149,8 +164,8 @@ impl Call {
         if std::mem::replace(&mut state.over, true) {
             return;
         }
-        if ending.status.is_none() {
-            ending.status = state.spoiled.take();
+        if ending.code() == Code::Ok {
+            ending.status = state.spoiled.take().or(ending.status);
         }
         ending.trailers = std::mem::take(&mut state.trailers);
         self.publish(state, ending);

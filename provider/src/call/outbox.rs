@@ -43,9 +43,10 @@ pub(crate) enum Head {
 /// The handler's side.
 impl Call {
     /// Sends the response's headers; false if they have gone already.
-    pub(crate) fn send_head(&self, headers: impl FnOnce() -> HeaderMap) -> Result<bool, Status> {
+    pub(crate) fn send_head(&self, headers: HeaderMap) -> Result<bool, Status> {
+        self.check_size(&headers)?;
         let mut first = false;
-        self.put(|outbox| first = outbox.start(headers))?;
+        self.put(|outbox| first = outbox.start(|| headers))?;
         Ok(first)
     }
 

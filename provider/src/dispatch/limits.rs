@@ -1,7 +1,10 @@
 //! The counters that keep one service from taking what others need.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
+use http::HeaderMap;
+use http::request::Parts;
 use parking_lot::Mutex;
 use penstock_proto::wire::Refusal;
 
@@ -74,6 +77,48 @@ impl Budget {
     pub(crate) fn refund(&self, bytes: usize) {
         self.used.fetch_sub(bytes, Relaxed);
     }
+}
+
+/// In a request's extensions: how many of its bytes are held on the way in, not yet read.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Backlog(Arc<AtomicUsize>);
+
+impl Backlog {
+    pub(crate) fn set(&self, bytes: usize) {
+        self.0.store(bytes, Relaxed);
+    }
+}
+
+/// The memory of a waiting call, apart from the messages that have been read from its body.
+#[derive(Debug)]
+pub(super) struct Footprint {
+    fixed: usize,
+    backlog: Option<Backlog>,
+}
+
+impl Footprint {
+    /// Roughly what a call occupies besides its headers and its messages.
+    const OVERHEAD: usize = 2048;
+
+    pub(super) fn of(request: &Parts) -> Self {
+        Self {
+            fixed: Self::OVERHEAD + header_bytes(&request.headers),
+            backlog: request.extensions.get().cloned(),
+        }
+    }
+
+    pub(super) fn bytes(&self) -> usize {
+        let backlog = self.backlog.as_ref();
+        self.fixed + backlog.map_or(0, |backlog| backlog.0.load(Relaxed))
+    }
+}
+
+/// The size of headers as HTTP/2 counts it.
+pub(crate) fn header_bytes(headers: &HeaderMap) -> usize {
+    let sizes = headers
+        .iter()
+        .map(|(name, value)| name.as_str().len() + value.len() + 32);
+    sizes.sum()
 }
 
 /// Shares one connection's streams among services.

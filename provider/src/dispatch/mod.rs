@@ -20,10 +20,8 @@ use penstock_proto::wire::{self, Compression, TraceContext, header};
 use tonic::Status;
 use tonic::body::Body;
 
-#[cfg(feature = "json")]
-pub(crate) use admit::too_slow;
 pub(crate) use in_flight::InFlight;
-pub(crate) use limits::{Budget, Cap, StreamShares};
+pub(crate) use limits::{Backlog, Budget, Cap, StreamShares, header_bytes};
 use reply::Reply;
 pub(crate) use routes::{Export, ExportRoutes, Route, Routes};
 pub(crate) use run::until_cancelled;
@@ -46,8 +44,9 @@ pub(crate) struct Shared {
     pub(crate) runtime: tokio::runtime::Handle,
     pub(crate) max_message_size: usize,
     pub(crate) request_timeout: Option<Duration>,
-    /// The most that a transport holds of a request stream that nobody reads.
-    pub(crate) stream_window: usize,
+    pub(crate) max_header_size: usize,
+    /// How much sooner than the caller's our deadline is, to beat the timer of a server around us.
+    pub(crate) deadline_lead: Duration,
     /// For replies; `None` answers in the compression of the request.
     pub(crate) compression: Option<Compression>,
     /// Set when shutdown begins.
@@ -65,7 +64,7 @@ pub(crate) fn dispatch(routes: &Routes, request: Request) -> ResponseFuture {
         return answer(not_grpc());
     }
     match routes.find(&request) {
-        Ok(route) => Box::pin(serve(route.clone(), request)),
+        Ok(route) => Box::pin(serve(route.clone(), request, routes.batches_wake_ups)),
         Err(status) => answer(status_response(status)),
     }
 }
@@ -75,10 +74,16 @@ pub(crate) fn answer(response: Response) -> ResponseFuture {
     Box::pin(std::future::ready(Ok(response)))
 }
 
-async fn serve(route: Arc<Route>, request: Request) -> Result<Response, Infallible> {
+async fn serve(
+    route: Arc<Route>,
+    request: Request,
+    batches_wake_ups: bool,
+) -> Result<Response, Infallible> {
     let (parts, body) = request.into_parts();
     let timeout = read_timeout(&parts.headers);
-    let deadline = (timeout.iter().flatten()).find_map(|&left| Instant::now().checked_add(left));
+    let deadline = (timeout.iter().flatten()).find_map(|&left| {
+        Instant::now().checked_add(left.saturating_sub(route.shared.deadline_lead))
+    });
     let scope = CallScope::new()
         .with_deadline(deadline)
         .with_trace(TraceContext::read(&parts.headers));
@@ -92,8 +97,15 @@ async fn serve(route: Arc<Route>, request: Request) -> Result<Response, Infallib
         Ok(_) => admit::admit(route, &call, &mut reply, parts, body).await,
         Err(status) => Err(status.into()),
     };
-    if let Err(ending) = admitted {
-        call.abort(ending);
+    match admitted {
+        // The admission wakes a thread as it is dropped. The calls that arrived with this one are
+        // admitted first, so that one wake-up serves them all.
+        Ok(Some(admission)) if admission.owes_wake() && batches_wake_ups => {
+            tokio::task::yield_now().await;
+            drop(admission);
+        }
+        Ok(admission) => drop(admission),
+        Err(ending) => call.abort(ending),
     }
     Ok(reply.into_response().await)
 }
@@ -114,8 +126,8 @@ fn is_grpc(request: &Request) -> bool {
 }
 
 /// A client that is not gRPC would take `200` with a gRPC status for success.
-fn not_grpc() -> Response {
-    let text = "Send a POST whose content-type is application/grpc, or application/json for a unary method.\n";
+pub(crate) fn not_grpc() -> Response {
+    let text = "POST application/grpc over HTTP/2, or application/json to a unary method.\n";
     let mut response = Response::new(Body::new(text.to_owned()));
     *response.status_mut() = http::StatusCode::UNSUPPORTED_MEDIA_TYPE;
     response

@@ -13,12 +13,17 @@ use tokio::time::Sleep;
 use tonic::body::Body;
 use tonic::{Code, Status};
 
+use super::in_flight::Entry;
+use super::limits::Footprint;
 use super::{Export, Response};
 use crate::call::{Call, Ending, Head};
 
 pub(super) struct Reply {
     call: Arc<Call>,
     _deadline: Option<Pin<Box<Sleep>>>,
+    _entry: Option<Arc<Entry>>,
+    /// Of a request stream, which goes on arriving while its call waits.
+    footprint: Option<Footprint>,
     /// The export whose share of the connection's streams this call counts against.
     share: Option<usize>,
     reports_load: bool,
@@ -30,13 +35,17 @@ impl Reply {
         Self {
             _deadline: abort_at_deadline(&call),
             call,
+            _entry: None,
+            footprint: None,
             share: None,
             reports_load,
             ended: false,
         }
     }
 
-    pub(super) fn take_stream(&mut self, export: &Export) -> Result<(), Ending> {
+    /// Keeps the call listed, and counts its stream against its service, until the reply has gone.
+    pub(super) fn enter(&mut self, entry: Arc<Entry>, export: &Export) -> Result<(), Ending> {
+        self._entry = Some(entry);
         if let Some(shares) = self.call.peer.shares() {
             shares.take(export.index)?;
             self.share = Some(export.index);
@@ -44,8 +53,20 @@ impl Reply {
         Ok(())
     }
 
+    /// Charges what arrives from now until the call begins to its service's budget.
+    pub(super) fn meter(&mut self, footprint: Footprint) {
+        self.footprint = Some(footprint);
+    }
+
     pub(super) async fn into_response(mut self) -> Response {
-        match poll_fn(|cx| self.call.poll_head(cx)).await {
+        let head = poll_fn(|cx| {
+            if let Some(Err(ending)) = self.footprint.as_ref().map(|it| self.call.hold(it.bytes()))
+            {
+                self.call.abort(ending);
+            }
+            self.call.poll_head(cx)
+        });
+        match head.await {
             Head::Headers(headers) => response(headers, Body::new(self)),
             Head::TrailersOnly(ending) => response(self.trailers(ending), Body::empty()),
         }
@@ -55,6 +76,9 @@ impl Reply {
         self.ended = true;
         let unimplemented = ending.code() == Code::Unimplemented;
         let mut trailers = ending.into_trailers();
+        if let Err(status) = self.call.check_size(&trailers) {
+            trailers = Ending::from(status).into_trailers();
+        }
         if unimplemented {
             // It may be the request's compression that is lacking.
             let accepted = HeaderValue::from_static(Compression::ACCEPTED);

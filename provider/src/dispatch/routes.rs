@@ -52,6 +52,13 @@ impl Route {
         self.shape.is_some_and(|shape| !shape.streams_requests())
     }
 
+    /// Whether its handler is blocking code that runs on an I/O thread.
+    pub(crate) fn blocks_io_thread(&self) -> bool {
+        self.pool.is_none()
+            && self.shape == Some(Shape::Unary)
+            && matches!(*self.handler, Handler::Blocking(_))
+    }
+
     pub(crate) fn has_one_reply(&self) -> bool {
         self.shape.is_some_and(|shape| !shape.streams_replies())
     }
@@ -87,6 +94,8 @@ pub(crate) struct Routes {
     pub(crate) exports: Vec<ExportRoutes>,
     /// Positions in `exports`.
     by_name: HashMap<String, Vec<usize>>,
+    /// Whether a wake-up may wait for the I/O thread's other tasks, none of which blocks.
+    pub(super) batches_wake_ups: bool,
     /// Calls to services and methods that do not exist.
     pub(crate) unrouted: Outcomes,
 }
@@ -106,7 +115,9 @@ impl Routes {
         }
         // Where one service's Java name is another's proto name, the proto name wins.
         by_java_name.extend(by_name);
+        let mut methods = exports.iter().flat_map(|routes| routes.methods.values());
         Self {
+            batches_wake_ups: !methods.any(|route| route.blocks_io_thread()),
             shared,
             exports,
             by_name: by_java_name,

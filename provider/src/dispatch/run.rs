@@ -7,11 +7,10 @@ use std::task::Poll;
 use std::time::Instant;
 
 use penstock_threadpool::{Admission, Job, JobLabel, Label, Outcome, Pool};
-use tokio::runtime::RuntimeFlavor;
+
 use tonic::Status;
 use tracing::Instrument;
 
-use super::Route;
 use super::in_flight::Lease;
 use crate::call::{Call, Ending};
 use crate::handler::{Handler, HandlerFuture, Input, Invocation, contain};
@@ -52,14 +51,18 @@ impl CallJob {
 impl Job for CallJob {
     fn run(&mut self) {
         let Some(input) = self.begin() else { return };
-        let route = &self.lease.route;
+        let route = self.lease.route();
         let _runtime = route.shared.runtime.enter();
         let _span = self.call.span.enter();
         let invocation = Invocation::new(&route.shared.filters, &route.handler, input);
-        self.result = contain(self.call.uri.path(), || {
-            self.call.scope.enter(|| invocation.proceed())
-        })
-        .unwrap_or_else(Err);
+        let proceed = || self.call.scope.enter(|| invocation.proceed());
+        let ran = contain(self.call.uri.path(), proceed);
+        let panicked = ran.is_err();
+        self.result = ran.unwrap_or_else(Err);
+        if panicked && route.pool.is_some() {
+            // It has been logged here, inside the call's span; the pool still has to count it.
+            std::panic::resume_unwind(Box::new(()));
+        }
     }
 
     fn finish(self: Box<Self>, outcome: Outcome) {
@@ -69,7 +72,7 @@ impl Job for CallJob {
             result,
             ..
         } = *self;
-        let ending = match (outcome, &lease.route.pool) {
+        let ending = match (outcome, &lease.route().pool) {
             (Outcome::Completed, _) | (_, None) => result.into(),
             (outcome, Some(pool)) => unfinished(pool, &outcome),
         };
@@ -92,11 +95,19 @@ pub(super) fn admit_to(pool: &Pool, lease: Lease, input: Input) -> Result<Admiss
 
 /// Runs the call on the runtime, in a task apart from the one that sends its reply.
 pub(super) fn spawn_direct(lease: Lease, input: Input) {
-    let route = lease.route.clone();
+    let route = lease.route().clone();
     let mut job = CallJob::new(lease, input);
+    if matches!(*route.handler, Handler::Blocking(_)) && !route.blocks_io_thread() {
+        // A blocking stream waits for the I/O threads' own work, so it cannot occupy one.
+        tokio::task::spawn_blocking(move || {
+            job.run();
+            job.finish(Outcome::Completed);
+        });
+        return;
+    }
     tokio::spawn(async move {
         match &*route.handler {
-            Handler::Blocking(_) => run_in_place(&route, &mut job),
+            Handler::Blocking(_) => job.run(),
             Handler::Async(handler) => {
                 if let Some(input) = job.begin() {
                     job.result = run_async(&job.call, || handler(input)).await;
@@ -105,19 +116,6 @@ pub(super) fn spawn_direct(lease: Lease, input: Input) {
         }
         job.finish(Outcome::Completed);
     });
-}
-
-/// A blocking stream waits for the I/O thread's own work, so that has to move elsewhere first.
-fn run_in_place(route: &Route, job: &mut CallJob) {
-    if route.has_one_request() && route.has_one_reply() {
-        job.run();
-    } else if route.shared.runtime.runtime_flavor() == RuntimeFlavor::MultiThread {
-        tokio::task::block_in_place(|| job.run());
-    } else {
-        job.result = Err(Status::failed_precondition(
-            "a blocking stream cannot run `direct` on a single-threaded runtime; set `threadpool`",
-        ));
-    }
 }
 
 async fn run_async(call: &Call, start: impl FnOnce() -> HandlerFuture) -> Result<(), Status> {

@@ -5,17 +5,18 @@ use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
-use bytes::{Bytes, BytesMut};
 use http::header::CONTENT_TYPE;
 use http::{HeaderMap, HeaderValue, StatusCode};
-use http_body_util::{BodyExt, Full, LengthLimitError, Limited};
-use penstock_proto::wire::{self, Compression, Deframer, Framer, header};
-use prost_reflect::{DescriptorPool, DeserializeOptions, DynamicMessage, MethodDescriptor};
+use http_body::Body as _;
+use http_body_util::BodyExt;
+use penstock_proto::wire::{self, header};
+use prost_reflect::{DescriptorPool, MethodDescriptor};
 use tonic::body::Body;
 use tonic::{Code, Status};
 
+use super::transcode::{JsonBody, to_json, too_large};
 use crate::config::ServerPlan;
-use crate::dispatch::{Request, Response, too_slow};
+use crate::dispatch::{Backlog, Request, Response};
 use crate::{ConfigError, Dispatch, Service};
 
 /// Dubbo's time-out for requests that are not gRPC, in milliseconds.
@@ -25,7 +26,6 @@ pub(crate) struct Json {
     /// By path.
     methods: HashMap<String, MethodDescriptor>,
     max_message_size: usize,
-    request_timeout: Option<Duration>,
 }
 
 /// A call that failed, and the HTTP status that says so.
@@ -55,7 +55,6 @@ impl Json {
         Ok(Self {
             methods,
             max_message_size: plan.max_message_size,
-            request_timeout: plan.request_timeout,
         })
     }
 
@@ -93,11 +92,16 @@ impl Json {
     ) -> Result<String, Failure> {
         let method = self.method(&request)?;
         let (mut parts, body) = request.into_parts();
-        let message = self.read(body).await?;
-        let message = to_protobuf(method, &message, self.max_message_size)?;
+        let limit = self.max_message_size;
+        if body.size_hint().lower() > limit as u64 {
+            return Err(Failure(StatusCode::PAYLOAD_TOO_LARGE, too_large(limit)));
+        }
         to_grpc_headers(&mut parts.headers)?;
+        let backlog = Backlog::default();
+        parts.extensions.insert(backlog.clone());
+        let body = JsonBody::new(method.clone(), limit, body, backlog);
 
-        let request = Request::from_parts(parts, Body::new(Full::new(message)));
+        let request = Request::from_parts(parts, Body::new(body));
         let Ok(response) = grpc.send(request).await;
         let (head, body) = response.into_parts();
         let body = body.collect().await?;
@@ -133,63 +137,6 @@ impl Json {
             Ok(method)
         }
     }
-
-    async fn read(&self, body: Body) -> Result<Bytes, Failure> {
-        let (size, time) = (
-            self.max_message_size,
-            self.request_timeout.unwrap_or(Duration::MAX),
-        );
-        match tokio::time::timeout(time, Limited::new(body, size).collect()).await {
-            Ok(Ok(body)) => Ok(body.to_bytes()),
-            Ok(Err(error)) if error.is::<LengthLimitError>() => {
-                let cause = format!("the body is over {size} bytes; raise `max_message_size`");
-                Err(Failure(
-                    StatusCode::PAYLOAD_TOO_LARGE,
-                    Status::resource_exhausted(cause),
-                ))
-            }
-            Ok(Err(error)) => Err(Status::invalid_argument(error.to_string()).into()),
-            Err(_) => Err(Failure(StatusCode::REQUEST_TIMEOUT, too_slow(time))),
-        }
-    }
-}
-
-/// As in Dubbo, unknown fields are ignored. An empty body is an empty message.
-fn to_protobuf(method: &MethodDescriptor, json: &[u8], limit: usize) -> Result<Bytes, Status> {
-    let json = json.strip_prefix("\u{feff}".as_bytes()).unwrap_or(json);
-    let json = if json.trim_ascii().is_empty() {
-        b"{}"
-    } else {
-        json
-    };
-    let mut parser = serde_json::Deserializer::from_slice(json);
-    let options = DeserializeOptions::new().deny_unknown_fields(false);
-    let message = DynamicMessage::deserialize_with_options(method.input(), &mut parser, &options)
-        .and_then(|message| parser.end().map(|()| message))
-        .map_err(|error| {
-            let expected = method.input();
-            Status::invalid_argument(format!(
-                "the body is not a {}: {error}",
-                expected.full_name()
-            ))
-        })?;
-    let mut framed = BytesMut::new();
-    Framer::new(Compression::None, limit).encode(&message, &mut framed)?;
-    Ok(framed.freeze())
-}
-
-fn to_json(method: &MethodDescriptor, framed: Bytes) -> Result<String, Status> {
-    let unreadable = |cause: &dyn std::fmt::Display| {
-        Status::internal(format!("the reply cannot be written as JSON: {cause}"))
-    };
-    let mut deframer = Deframer::new(Compression::None, usize::MAX);
-    deframer.push(framed);
-    let frame = deframer
-        .next_frame()?
-        .ok_or_else(|| unreadable(&"there is none"))?;
-    let message = DynamicMessage::decode(method.output(), frame.into_bytes()?);
-    serde_json::to_string(&message.map_err(|error| unreadable(&error))?)
-        .map_err(|error| unreadable(&error))
 }
 
 fn to_grpc_headers(headers: &mut HeaderMap) -> Result<(), Status> {

@@ -2,12 +2,14 @@
 
 #[cfg(feature = "json")]
 mod json;
+#[cfg(feature = "json")]
+mod transcode;
 
 #[cfg(feature = "json")]
 pub(crate) use json::Json;
 
 use crate::Dispatch;
-use crate::dispatch::{Request, ResponseFuture};
+use crate::dispatch::{Request, ResponseFuture, answer, not_grpc};
 
 pub(crate) struct Gateway {
     grpc: Dispatch,
@@ -40,11 +42,14 @@ impl Gateway {
         if has_type(&request, "application/grpc-web") {
             return self.web.send(request);
         }
+        // HTTP/1.1 would lose the trailers, and a failed call would look complete.
+        if request.version() != http::Version::HTTP_2 && has_type(&request, "application/grpc") {
+            return answer(not_grpc());
+        }
         self.grpc.send(request)
     }
 }
 
-#[cfg(any(feature = "json", feature = "web"))]
 fn has_type(request: &Request, prefix: &str) -> bool {
     let content_type = request.headers().get(http::header::CONTENT_TYPE);
     let start = content_type.and_then(|value| value.as_bytes().get(..prefix.len()));

@@ -76,7 +76,7 @@ impl<T: Message> AsyncReplySender<T> {
 
     /// Sends the response's headers now. It fails after the first reply, which sends empty ones.
     pub fn send_metadata(&self, metadata: MetadataMap) -> Result<(), Status> {
-        match self.call.send_head(|| self.headers(metadata))? {
+        match self.call.send_head(self.headers(metadata))? {
             true => Ok(()),
             false => Err(Status::internal(
                 "the response's headers have been sent already",
@@ -88,7 +88,9 @@ impl<T: Message> AsyncReplySender<T> {
     pub(super) fn respond(self, response: Response<T>) -> Result<(), Status> {
         let (metadata, reply, _) = response.into_parts();
         let bytes = self.encode(&reply)?;
-        self.call.send(|| self.headers(metadata), bytes)
+        let headers = self.headers(metadata);
+        self.call.check_size(&headers)?;
+        self.call.send(|| headers, bytes)
     }
 
     fn push(&self, reply: &T) -> Result<(), Status> {

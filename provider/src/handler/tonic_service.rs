@@ -67,7 +67,7 @@ async fn relay(call: &Call, response: http::Response<Body>) -> Result<(), Status
         )));
     }
     head.headers.remove(header::REFUSED);
-    call.send_head(|| head.headers)?;
+    call.send_head(head.headers)?;
     let mut body = pin!(body);
     while let Some(frame) = body.frame().await {
         match frame?.into_data() {

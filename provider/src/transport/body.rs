@@ -16,8 +16,9 @@ use parking_lot::Mutex;
 use tonic::Status;
 use tonic::body::Body;
 
-use crate::call::register;
+use crate::call::{Ending, register};
 use crate::chunks::Chunks;
+use crate::dispatch::{Backlog, Request};
 
 #[derive(Default)]
 struct Inbox {
@@ -25,6 +26,8 @@ struct Inbox {
     /// Set after the last byte: whether the sender finished.
     complete: Option<bool>,
     reader: Option<Waker>,
+    /// Goes with the pump: it keeps the stream alive in h2, which a lingering handler must not.
+    window: Option<FlowControl>,
 }
 
 impl Inbox {
@@ -44,33 +47,46 @@ impl Inbox {
     }
 }
 
-/// The body, and the pump that must be polled to feed it if it has not all arrived.
-pub(super) fn split(mut stream: RecvStream) -> (Body, Option<Pump>) {
+/// The request, and the pump that must be polled to feed its body if that has not all arrived.
+pub(super) fn split(request: http::Request<RecvStream>) -> (Request, Option<Pump>) {
+    let (mut parts, mut stream) = request.into_parts();
     let mut inbox = Inbox::default();
     inbox.fill(&mut stream, &mut Context::from_waker(Waker::noop()));
     if inbox.complete == Some(true)
         && let Some(whole) = inbox.data.take_if_whole()
     {
-        return (Body::new(Full::new(whole)), None);
+        return (
+            Request::from_parts(parts, Body::new(Full::new(whole))),
+            None,
+        );
     }
-    let inbox = Arc::new(Mutex::new(inbox));
-    let reader = Reader {
-        inbox: inbox.clone(),
-        window: stream.flow_control().clone(),
-    };
-    (Body::new(reader), Some(Pump { stream, inbox }))
+    inbox.window = Some(stream.flow_control().clone());
+    let backlog = Backlog::default();
+    backlog.set(inbox.data.len());
+    parts.extensions.insert(backlog.clone());
+    let shared = Arc::new((Mutex::new(inbox), backlog));
+    let body = Body::new(Reader(shared.clone()));
+    (
+        Request::from_parts(parts, body),
+        Some(Pump { stream, shared }),
+    )
 }
+
+/// The inbox, and its size for the dispatcher to see.
+type Shared = Arc<(Mutex<Inbox>, Backlog)>;
 
 pub(super) struct Pump {
     stream: RecvStream,
-    inbox: Arc<Mutex<Inbox>>,
+    shared: Shared,
 }
 
 impl Pump {
     /// Ready once the body has ended.
     pub(super) fn poll(&mut self, cx: &mut Context<'_>) -> Poll<()> {
-        let mut inbox = self.inbox.lock();
+        let (inbox, backlog) = &*self.shared;
+        let mut inbox = inbox.lock();
         let changed = inbox.fill(&mut self.stream, cx);
+        backlog.set(inbox.data.len());
         let reader = inbox.reader.take_if(|_| changed);
         let ended = inbox.complete.is_some();
         drop(inbox);
@@ -88,9 +104,10 @@ impl Pump {
 
 impl Drop for Pump {
     fn drop(&mut self) {
-        let mut inbox = self.inbox.lock();
-        if inbox.complete.is_none() {
-            inbox.complete = Some(false);
+        let mut inbox = self.shared.0.lock();
+        inbox.window = None;
+        if !*inbox.complete.get_or_insert(false) {
+            inbox.data = Chunks::default();
             let reader = inbox.reader.take();
             drop(inbox);
             reader.into_iter().for_each(Waker::wake);
@@ -98,33 +115,33 @@ impl Drop for Pump {
     }
 }
 
-struct Reader {
-    inbox: Arc<Mutex<Inbox>>,
-    window: FlowControl,
-}
+struct Reader(Shared);
 
 impl http_body::Body for Reader {
     type Data = Bytes;
     type Error = Status;
 
     fn poll_frame(
-        mut self: Pin<&mut Self>,
+        self: Pin<&mut Self>,
         cx: &mut Context<'_>,
     ) -> Poll<Option<Result<Frame<Bytes>, Status>>> {
-        let mut inbox = self.inbox.lock();
+        let (inbox, backlog) = &*self.0;
+        let mut inbox = inbox.lock();
         let Some(bytes) = inbox.data.pop() else {
             return match inbox.complete {
                 Some(true) => Poll::Ready(None),
-                Some(false) => Poll::Ready(Some(Err(Status::cancelled("the stream was reset")))),
+                Some(false) => Poll::Ready(Some(Err(Ending::abandoned().into_status()))),
                 None => {
                     register(&mut inbox.reader, cx);
                     Poll::Pending
                 }
             };
         };
-        drop(inbox);
-        // It fails only on a stream that has been reset, which needs no window.
-        let _ = self.window.release_capacity(bytes.len());
+        backlog.set(inbox.data.len());
+        if let Some(window) = &mut inbox.window {
+            // It fails only on a stream that has been reset, which needs no window.
+            let _ = window.release_capacity(bytes.len());
+        }
         Poll::Ready(Some(Ok(Frame::data(bytes))))
     }
 }

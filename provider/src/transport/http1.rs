@@ -8,10 +8,10 @@ use tonic::body::Body;
 use tower::BoxError;
 
 use super::Transport;
-use super::connection::Peeked;
+use super::socket::Socket;
 use crate::Peer;
 
-pub(super) async fn serve(io: Peeked, peer: &Peer, transport: &Transport) -> Result<(), BoxError> {
+pub(super) async fn serve(io: Socket, peer: &Peer, transport: &Transport) -> Result<(), BoxError> {
     let service = hyper::service::service_fn(|mut request: http::Request<Incoming>| {
         request.extensions_mut().insert(peer.clone());
         transport.gateway.call(request.map(Body::new))

@@ -9,12 +9,12 @@ use std::time::{Duration, Instant};
 use bytes::Bytes;
 use tower::BoxError;
 
-use super::connection::Peeked;
 use super::liveness::{Due, Liveness};
+use super::socket::Socket;
 use super::{MAX_WINDOW, Transport, stream, stream_window};
 use crate::Peer;
 
-pub(super) type Connection = h2::server::Connection<Peeked, Bytes>;
+pub(super) type Connection = h2::server::Connection<Socket, Bytes>;
 
 /// Lets a message of this size arrive in one piece, which is then not copied.
 const MAX_FRAME_SIZE: u32 = 128 * 1024;
@@ -22,10 +22,12 @@ const MAX_FRAME_SIZE: u32 = 128 * 1024;
 /// short deadlines meets a busy I/O thread. Past this, h2 takes it for a rapid-reset attack.
 const MAX_UNSEEN_RESETS: usize = 16_384;
 /// A call that is refused with its request still open is reset, and remembered for a while so
-/// that its frames in flight do not count as protocol errors. This covers 32,000 a second.
-const REMEMBERED_RESETS: (usize, Duration) = (65_536, Duration::from_secs(2));
+/// that its frames in flight do not count as protocol errors. This covers 13,000 a second.
+const REMEMBERED_RESETS: (usize, Duration) = (65_536, Duration::from_secs(5));
+/// The protocol errors, late frames of forgotten streams among them, that close a connection.
+const MAX_STREAM_ERRORS: usize = 65_536;
 
-pub(super) async fn handshake(io: Peeked, transport: &Transport) -> Result<Connection, h2::Error> {
+pub(super) async fn handshake(io: Socket, transport: &Transport) -> Result<Connection, h2::Error> {
     h2::server::Builder::new()
         .max_concurrent_streams(transport.max_streams as u32)
         .initial_window_size(stream_window(transport.max_streams) as u32)
@@ -34,6 +36,7 @@ pub(super) async fn handshake(io: Peeked, transport: &Transport) -> Result<Conne
         .max_header_list_size(u32::try_from(transport.max_header_size).unwrap_or(u32::MAX))
         .max_pending_accept_reset_streams(MAX_UNSEEN_RESETS)
         .max_concurrent_reset_streams(REMEMBERED_RESETS.0)
+        .max_local_error_reset_streams(Some(MAX_STREAM_ERRORS))
         .reset_stream_duration(REMEMBERED_RESETS.1)
         .handshake(io)
         .await
@@ -53,6 +56,7 @@ pub(super) async fn serve(
         loop {
             if !is_closing && closing.as_mut().poll(cx).is_ready() {
                 is_closing = true;
+                liveness.on_goaway(Instant::now());
                 connection.graceful_shutdown();
             }
             while let Poll::Ready(accepted) = connection.poll_accept(cx) {
@@ -80,7 +84,7 @@ pub(super) async fn serve(
             match liveness.take_due(Instant::now()) {
                 Some(Due::Idle) => connection.graceful_shutdown(),
                 Some(Due::Ping) => pings.send_ping(h2::Ping::opaque())?,
-                Some(Due::Dead) => return Poll::Ready(Err("no answer to a ping".into())),
+                Some(Due::Dead) => return Poll::Ready(Err("the peer does not answer".into())),
                 None => {}
             }
         }

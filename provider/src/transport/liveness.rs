@@ -2,6 +2,9 @@
 
 use std::time::{Duration, Instant};
 
+/// After GOAWAY, how long a connection without calls is kept for a peer that does not answer it.
+const FAREWELL: Duration = Duration::from_secs(2);
+
 /// `None` turns a limit off.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Timers {
@@ -27,6 +30,7 @@ pub(super) struct Liveness {
     /// The last answer to a ping, or the ping that awaits one.
     pinged: Instant,
     awaits_pong: bool,
+    sent_goaway: bool,
 }
 
 impl Liveness {
@@ -36,6 +40,7 @@ impl Liveness {
             idle_since: Some(now),
             pinged: now,
             awaits_pong: false,
+            sent_goaway: false,
         }
     }
 
@@ -46,6 +51,11 @@ impl Liveness {
     /// The clock is read only if the connection has just become idle.
     pub(super) fn on_no_calls(&mut self, now: impl FnOnce() -> Instant) {
         self.idle_since.get_or_insert_with(now);
+    }
+
+    pub(super) fn on_goaway(&mut self, now: Instant) {
+        self.sent_goaway = true;
+        self.idle_since = self.idle_since.and(Some(now));
     }
 
     pub(super) fn on_pong(&mut self, now: Instant) {
@@ -60,7 +70,10 @@ impl Liveness {
             false => (self.timers.keepalive_interval, Due::Ping),
         };
         let keepalive = after(Some(self.pinged), wait).zip(Some(action));
-        let idle = after(self.idle_since, self.timers.idle_timeout).zip(Some(Due::Idle));
+        let idle = match self.sent_goaway {
+            true => after(self.idle_since, Some(FAREWELL)).zip(Some(Due::Dead)),
+            false => after(self.idle_since, self.timers.idle_timeout).zip(Some(Due::Idle)),
+        };
         keepalive.into_iter().chain(idle).min_by_key(|(at, _)| *at)
     }
 
@@ -68,7 +81,7 @@ impl Liveness {
     pub(super) fn take_due(&mut self, now: Instant) -> Option<Due> {
         let (_, due) = self.next().filter(|(at, _)| *at <= now)?;
         match due {
-            Due::Idle => self.timers.idle_timeout = None,
+            Due::Idle => self.on_goaway(now),
             Due::Ping => (self.pinged, self.awaits_pong) = (now, true),
             Due::Dead => {}
         }
@@ -97,6 +110,8 @@ mod tests {
         liveness.on_pong(at(79));
         assert_eq!(liveness.take_due(at(129)), None);
         assert_eq!(liveness.take_due(at(130)), Some(Due::Idle));
+        assert_eq!(liveness.next(), Some((at(130) + FAREWELL, Due::Dead)));
+        liveness.on_call();
         assert_eq!(liveness.take_due(at(139)), Some(Due::Ping));
         assert_eq!(liveness.take_due(at(158)), None);
         assert_eq!(liveness.take_due(at(159)), Some(Due::Dead));

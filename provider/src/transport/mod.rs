@@ -6,6 +6,7 @@ mod http1;
 mod http2;
 mod listener;
 mod liveness;
+mod socket;
 mod stream;
 #[cfg(feature = "tls")]
 mod tls;
@@ -71,7 +72,7 @@ impl Transport {
 
 /// The window of one stream: small enough that the connection's covers all its streams', so that
 /// unread requests never hold up other calls.
-pub(crate) fn stream_window(max_streams: usize) -> usize {
+fn stream_window(max_streams: usize) -> usize {
     (MAX_WINDOW / max_streams).min(1 << 20)
 }
 

@@ -3,12 +3,14 @@
 use std::future::poll_fn;
 use std::pin::{Pin, pin};
 use std::sync::Arc;
-use std::task::{Poll, ready};
+use std::task::{Context, Poll, Waker};
+use std::time::Duration;
 
 use bytes::Bytes;
 use h2::server::SendResponse;
 use h2::{Reason, RecvStream, SendStream};
 use http_body::Body as _;
+use tokio::time::timeout;
 use tonic::body::Body;
 
 use super::Transport;
@@ -20,16 +22,18 @@ const UNASKED: usize = 4096;
 
 pub(super) async fn serve(
     request: http::Request<RecvStream>,
-    respond: SendResponse<Bytes>,
+    mut respond: SendResponse<Bytes>,
     transport: Arc<Transport>,
 ) {
-    let (parts, stream) = request.into_parts();
-    let (body, mut pump) = split(stream);
-    let mut answer = pin!(answer(
-        Request::from_parts(parts, body),
-        respond,
-        &transport
-    ));
+    // h2 hands over a call that was reset before we got to it, body and all.
+    if respond
+        .poll_reset(&mut Context::from_waker(Waker::noop()))
+        .is_ready()
+    {
+        return;
+    }
+    let (request, mut pump) = split(request);
+    let mut answer = pin!(answer(request, respond, &transport));
     let answered = poll_fn(|cx| {
         pump.take_if(|pump| pump.poll(cx).is_ready());
         answer.as_mut().poll(cx)
@@ -55,11 +59,15 @@ async fn answer(
     let stream = respond.send_response(http::Response::from_parts(head, ()), is_empty)?;
     match is_empty {
         true => Ok(()),
-        false => send_body(body, stream).await,
+        false => send_body(body, stream, transport.timers.idle_timeout).await,
     }
 }
 
-async fn send_body(mut body: Body, mut stream: SendStream<Bytes>) -> Result<(), h2::Error> {
+async fn send_body(
+    mut body: Body,
+    mut stream: SendStream<Bytes>,
+    patience: Option<Duration>,
+) -> Result<(), h2::Error> {
     let mut sent = 0usize;
     loop {
         let frame = poll_fn(|cx| match Pin::new(&mut body).poll_frame(cx) {
@@ -80,24 +88,28 @@ async fn send_body(mut body: Body, mut stream: SendStream<Bytes>) -> Result<(), 
         sent = sent.saturating_add(bytes.len());
         match sent <= UNASKED {
             true => stream.send_data(bytes, false)?,
-            false => send_within_window(bytes, &mut stream).await?,
+            false => send_within_window(bytes, &mut stream, patience).await?,
         }
     }
 }
 
 /// Hands bytes to h2 only as the reader makes room, since h2 itself would buffer without bound.
+/// Gives up, which resets the stream, on a reader that makes none for as long as `patience`.
 async fn send_within_window(
     mut bytes: Bytes,
     stream: &mut SendStream<Bytes>,
+    patience: Option<Duration>,
 ) -> Result<(), h2::Error> {
     while !bytes.is_empty() {
         stream.reserve_capacity(bytes.len());
-        let room = poll_fn(|cx| match stream.capacity() {
-            0 => Poll::Ready(ready!(stream.poll_capacity(cx)).unwrap_or(reset(Ok(Reason::CANCEL)))),
-            room => Poll::Ready(Ok(room)),
-        });
-        let room = room.await?.min(bytes.len());
-        stream.send_data(bytes.split_to(room), false)?;
+        let mut room = stream.capacity();
+        if room == 0 {
+            let granted = poll_fn(|cx| stream.poll_capacity(cx));
+            // Boxed, to keep the timer out of the task of every call that never waits.
+            let granted = Box::pin(timeout(patience.unwrap_or(Duration::MAX), granted)).await;
+            room = granted.ok().flatten().ok_or(Reason::CANCEL)??;
+        }
+        stream.send_data(bytes.split_to(room.min(bytes.len())), false)?;
     }
     Ok(())
 }

@@ -1,0 +1,18 @@
+//! The provider over real sockets, as a bare HTTP/2 client sees it.
+
+mod admission;
+mod client;
+mod deadlines;
+mod handlers;
+mod isolation;
+mod limits;
+mod protocols;
+mod rig;
+mod shutdown;
+#[cfg(target_os = "linux")]
+mod soak;
+#[cfg(target_os = "linux")]
+mod starvation;
+mod streams;
+mod tls;
+mod ways_in;

@@ -1,0 +1,104 @@
+//! A socket that can be sniffed as it opens, and that lingers as it closes.
+
+use std::io::{self, IoSlice};
+use std::pin::Pin;
+use std::task::{Context, Poll, ready};
+use std::time::Duration;
+
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, ReadBuf};
+use tokio::time::Sleep;
+
+use super::Io;
+
+/// How HTTP/2's preface starts. No HTTP/1.1 method is `PRI`.
+const PREFACE: [u8; 4] = *b"PRI ";
+/// How long a closing socket waits for its peer to close too.
+const LINGER: Duration = Duration::from_secs(2);
+
+pub(super) struct Socket {
+    io: Box<dyn Io>,
+    /// The first bytes, which have been read and are read from here again.
+    start: [u8; PREFACE.len()],
+    replayed: usize,
+    /// Runs once our side is shut down.
+    linger: Option<Pin<Box<Sleep>>>,
+}
+
+impl Socket {
+    pub(super) async fn sniff(mut io: Box<dyn Io>) -> io::Result<Self> {
+        let mut start = [0; PREFACE.len()];
+        io.read_exact(&mut start).await?;
+        Ok(Self {
+            io,
+            start,
+            replayed: 0,
+            linger: None,
+        })
+    }
+
+    pub(super) fn is_http2(&self) -> bool {
+        self.start == PREFACE
+    }
+}
+
+impl AsyncRead for Socket {
+    fn poll_read(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        buf: &mut ReadBuf<'_>,
+    ) -> Poll<io::Result<()>> {
+        let unread = &self.start[self.replayed..];
+        if unread.is_empty() {
+            return Pin::new(&mut self.io).poll_read(cx, buf);
+        }
+        let count = unread.len().min(buf.remaining());
+        buf.put_slice(&unread[..count]);
+        self.replayed += count;
+        Poll::Ready(Ok(()))
+    }
+}
+
+impl AsyncWrite for Socket {
+    fn poll_write(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        buf: &[u8],
+    ) -> Poll<io::Result<usize>> {
+        Pin::new(&mut self.io).poll_write(cx, buf)
+    }
+
+    fn poll_write_vectored(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        bufs: &[IoSlice<'_>],
+    ) -> Poll<io::Result<usize>> {
+        Pin::new(&mut self.io).poll_write_vectored(cx, bufs)
+    }
+
+    fn is_write_vectored(&self) -> bool {
+        self.io.is_write_vectored()
+    }
+
+    fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.io).poll_flush(cx)
+    }
+
+    /// Goes on reading until the peer closes. Bytes that reach a closed socket make the system
+    /// reset the connection, and throw away the end of a reply that it has yet to deliver.
+    fn poll_shutdown(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        let Self { io, linger, .. } = self.get_mut();
+        if linger.is_none() {
+            ready!(Pin::new(&mut *io).poll_shutdown(cx))?;
+        }
+        let linger = linger.get_or_insert_with(|| Box::pin(tokio::time::sleep(LINGER)));
+        let mut discard = [0; 4096];
+        while linger.as_mut().poll(cx).is_pending() {
+            let mut read = ReadBuf::new(&mut discard);
+            let outcome = ready!(Pin::new(&mut *io).poll_read(cx, &mut read));
+            if outcome.is_err() || read.filled().is_empty() {
+                break;
+            }
+        }
+        Poll::Ready(Ok(()))
+    }
+}
