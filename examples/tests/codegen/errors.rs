@@ -50,7 +50,7 @@ fn a_mistake_in_a_file_gives_its_path_and_line() {
         ),
         (
             "\nservice S { option (penstock.service).thread = 1; }",
-            "'thread'",
+            ".thread' is not defined",
         ),
     ] {
         assert_fails(with_body(Builder::new(), body), "ROOT/a.proto:6:", cause);
@@ -202,4 +202,30 @@ fn each_half_can_be_left_out() {
     assert!(provider.contains("penstock_provider") && !provider.contains("penstock_consumer"));
     let consumer = with_body(Builder::new().provider(false), body).unwrap();
     assert!(consumer.contains("penstock_consumer") && !consumer.contains("penstock_provider"));
+}
+
+#[test]
+fn an_edition_is_refused_at_its_line() {
+    let result = generate(
+        Builder::new(),
+        &[("a.proto", b"edition = \"2023\";\nmessage M {}")],
+    );
+    assert_fails(result, "ROOT/a.proto:1:", "edition");
+}
+
+#[test]
+fn a_second_run_cannot_overwrite_the_first() {
+    // Cargo sets OUT_DIR for the tests of a package that has a build script.
+    let compile = || {
+        Builder::new()
+            .name("twice")
+            .compile(&["proto/lab.proto"], &["proto"])
+    };
+    compile().unwrap();
+    assert!(
+        compile()
+            .unwrap_err()
+            .to_string()
+            .contains("`Builder::name`")
+    );
 }

@@ -22,7 +22,9 @@ mod sources;
 mod stub;
 mod tree;
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 use std::{env, fs};
 
 pub use error::Error;
@@ -132,13 +134,10 @@ impl Builder {
         files: &[impl AsRef<Path>],
         includes: &[impl AsRef<Path>],
     ) -> Result<(), Error> {
-        let out_dir = self
-            .out_dir
-            .take()
-            .or_else(|| env::var_os("OUT_DIR").map(PathBuf::from));
-        let out_dir = out_dir.ok_or_else(|| {
-            Error::new("OUT_DIR is not set; call this from a build script, or set `out_dir`")
-        })?;
+        let out_dir = match self.out_dir.take() {
+            Some(folder) => folder,
+            None => cargo_out_dir(&self.name)?,
+        };
         let files: Vec<&Path> = files.iter().map(AsRef::as_ref).collect();
         let includes: Vec<&Path> = includes.iter().map(AsRef::as_ref).collect();
         let sources = Sources::load(&files, &includes)?;
@@ -156,4 +155,20 @@ impl Builder {
         }
         Ok(())
     }
+}
+
+/// Cargo's `OUT_DIR`, unless this build script has already put an output of this name there.
+fn cargo_out_dir(name: &str) -> Result<PathBuf, Error> {
+    static WRITTEN: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+    let folder = env::var_os("OUT_DIR").ok_or_else(|| {
+        Error::new("OUT_DIR is not set; call this from a build script, or set `out_dir`")
+    })?;
+    let mut written = WRITTEN.lock().unwrap_or_else(PoisonError::into_inner);
+    if !written.insert(name.to_owned()) {
+        return Err(Error::new(format!(
+            "a second `compile` would overwrite the output {name:?}; pass all files to one call, \
+             or give each call its own `Builder::name`"
+        )));
+    }
+    Ok(folder.into())
 }

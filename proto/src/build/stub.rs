@@ -6,8 +6,8 @@ use quote::quote;
 use super::model::{Method, Service};
 use crate::descriptor::Shape;
 
-/// The stubs' own methods. An rpc with one of these names gets a `_` after it in the stubs.
-pub(super) const RESERVED: &[&str] = &["new", "clone"];
+/// Methods that every stub has. An rpc with one of these names gets a `_` after it in the stubs.
+pub(super) const RESERVED: &[&str] = &["new", "clone", "into", "try_into"];
 
 pub(super) fn generate(service: &Service) -> TokenStream {
     let name = &service.full_name;
