@@ -14,6 +14,11 @@ fn main() -> Result<(), Box<dyn Error>> {
         .prost(|prost| prost.bytes(["."]))
         .compile(&["proto/lab.proto"], &["proto"])?;
 
+    Builder::new().name("interop").compile(
+        &["proto/interop.proto", "proto/interop_orca.proto"],
+        &["proto"],
+    )?;
+
     // Plain tonic, for the service that moves onto a pool and as a peer in tests.
     let tonic = || tonic_prost_build::configure().build_transport(false);
     plain_tonic("counter", tonic())?;
