@@ -22,7 +22,7 @@ def parse() -> argparse.Namespace:
 
     full = commands.add_parser("full", help="measure the whole table, or pieces of it")
     _add_list(full, "--pieces", PIECES, default=PIECES)
-    _add_measuring(full, rounds=3, seconds=0.6)
+    _add_measuring(full, rounds=3, seconds=0.5)
 
     compare = commands.add_parser("compare", help="measure chosen servers on chosen workloads")
     default_servers = ["penstock", "tonic", "tonic-blocking"]

@@ -48,12 +48,13 @@ def _row(results: Results, cell: Cell, server: Server) -> list[str]:
     ours = Cell("penstock", cell.workload, cell.placement)
     calls = results.outcomes(cell).total()
     failures = results.failures(cell).items()
+    is_cold = cell.workload == "busy"  # It is there for memory, and runs before a JVM is warm.
     share = results.median(cell, generator_share)
     return [
         server.title,
         cell.placement,
         figure(results.median(cell, throughput)),
-        "" if cell == ours else markdown.spread(results.ratios(ours, cell, throughput)),
+        "" if cell == ours or is_cold else markdown.spread(results.ratios(ours, cell, throughput)),
         *(figure(results.median(cell, metric)) for metric in (p50_us, p99_us, cpu_us, peak_mib)),
         ", ".join(f"{100 * count / calls:.2g}% {name}" for name, count in failures) or "0",
         f"**{share:.0%}**" if share >= SATURATED_SHARE else f"{share:.0%}",

@@ -93,7 +93,8 @@ class _Bench:
         if workload.name != "busy" and server.name not in self._warm:
             self._warm.add(server.name)
             running.warm_up(WORKLOADS["echo"].flow, self._timing.jvm_warm_up)
-        running.warm_up(workload.flow, JVM_WORKLOAD_WARM_UP_SECONDS)
+        if workload.name != "echo":
+            running.warm_up(workload.flow, JVM_WORKLOAD_WARM_UP_SECONDS)
         return running
 
 
