@@ -281,6 +281,7 @@ impl Run<'_> {
                     running: false,
                 }
             }
+            Step::StandBy(_) => unreachable!("simulated workers do not spin"),
             Step::Leave => {
                 self.machine.crew.remove(id);
                 Worker::default()

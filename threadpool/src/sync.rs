@@ -5,7 +5,7 @@ use std::{
     sync::{LockResult, PoisonError},
 };
 
-pub(crate) use imp::{Condvar, DEFAULT_SPIN, Mutex, MutexGuard, Parker, now, spawn};
+pub(crate) use imp::{Condvar, Mutex, MutexGuard, Parker, default_spin, now, spawn};
 
 /// Locks here guard no half-made change while foreign code runs, so poison means nothing.
 pub(crate) fn unpoison<T>(result: LockResult<T>) -> T {
@@ -29,7 +29,15 @@ mod imp {
         time::{Duration, Instant},
     };
 
-    pub(crate) const DEFAULT_SPIN: Duration = Duration::from_micros(50);
+    /// On one processor, whatever a spin waits for cannot happen meanwhile.
+    pub(crate) fn default_spin() -> Duration {
+        let several = thread::available_parallelism().is_ok_and(|count| count.get() > 1);
+        if several {
+            Duration::from_micros(50)
+        } else {
+            Duration::ZERO
+        }
+    }
 
     pub(crate) fn now() -> Instant {
         Instant::now()
@@ -74,7 +82,9 @@ mod imp {
     pub(crate) use loom::sync::{Condvar, Mutex, MutexGuard};
 
     /// A spin would never end.
-    pub(crate) const DEFAULT_SPIN: Duration = Duration::ZERO;
+    pub(crate) fn default_spin() -> Duration {
+        Duration::ZERO
+    }
 
     /// Time stands still, so that every run of a model takes the same branches.
     pub(crate) fn now() -> Instant {

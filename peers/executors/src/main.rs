@@ -105,12 +105,22 @@ impl Bench {
                 LIMITED,
                 FIXED,
                 EAGER,
+                Contender {
+                    name: "Penstock eager, queue 1024, 200 started",
+                    core: 200,
+                    ..EAGER
+                },
                 SPAWN_BLOCKING,
                 RAYON,
                 small_rayon,
                 THREADPOOL,
                 JDK_DIRECT,
                 JDK_QUEUED,
+                Contender {
+                    name: "Dubbo eager, queue 1024, 200 started",
+                    core: 200,
+                    ..DUBBO
+                },
                 DUBBO,
                 TOMCAT,
             ],
@@ -286,7 +296,7 @@ fn parse(mut args: impl Iterator<Item = String>) -> Option<(Bench, Vec<Section>)
     let mut bench = Bench {
         runner: Runner::default(),
         rounds: 7,
-        millis: 200,
+        millis: 100,
         rust_only: false,
     };
     let mut sections = Vec::new();

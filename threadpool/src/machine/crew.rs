@@ -87,6 +87,10 @@ impl<W: Default> Crew<W> {
         self.waking -= 1;
     }
 
+    pub(super) fn is_called(&self, worker: WorkerId) -> bool {
+        self.seats[worker].status == Status::Called
+    }
+
     pub(super) fn has_parked(&self) -> bool {
         !self.parked.is_empty()
     }

@@ -280,6 +280,10 @@ impl<T> Ledger<T> {
         self.queue.reserved()
     }
 
+    pub(super) fn running(&self) -> usize {
+        self.running
+    }
+
     fn active(&self) -> usize {
         self.running + self.queue.reserved()
     }

@@ -26,6 +26,9 @@
 //! ends with a step, by the woken worker or by the submitter that owed it, so the next link of the
 //! chain is made before any task runs. If nobody is parked or due to start, then by 1 a worker is
 //! awake and without a task, and by 5 it looks at the rendezvous before it parks.
+//!
+//! A spinning worker counts as a wake-up in flight, and its spin ends by the clock. One that stands
+//! by goes on only for as long as other tasks keep ending.
 
 mod crew;
 mod ledger;
@@ -52,7 +55,7 @@ pub(crate) type Time = u64;
 pub(crate) const NEVER: Time = Time::MAX;
 
 /// When this many tasks have begun and none has ended, they are taken to block.
-const BLOCKING_STREAK: usize = 3;
+const BLOCKING_STREAK: usize = 8;
 
 /// Saturates at [`NEVER`].
 pub(crate) fn nanos(duration: Duration) -> Time {
@@ -71,6 +74,8 @@ pub(crate) enum Step<T> {
     Run(T),
     /// Nothing to do: [`Machine::rest`], and look again when woken or at this time.
     Idle(Time),
+    /// Another worker is getting through the tasks quickly. Spin until this time, then look again.
+    StandBy(Time),
     /// The worker no longer counts. It calls [`Crew::remove`] when it has cleaned up.
     Leave,
 }
@@ -161,10 +166,10 @@ impl<T, W: Default> Machine<T, W> {
 
     /// Frees the place of the worker's task.
     pub(crate) fn complete(&mut self, worker: WorkerId, panicked: bool, now: Time) {
-        let began = self.crew.end_task(worker, now);
+        let run = now.saturating_sub(self.crew.end_task(worker, now));
         self.streak = 0;
-        self.ledger
-            .complete(now.saturating_sub(began), panicked, now);
+        self.spin.note_end(run, now);
+        self.ledger.complete(run, panicked, now);
         if self.ledger.reserved() == 0 {
             self.spin.note_idle(now);
         }
@@ -172,6 +177,12 @@ impl<T, W: Default> Machine<T, W> {
 
     /// Decides for a worker that has no task. It may be asked at any time, parked or not.
     pub(crate) fn poll(&mut self, worker: WorkerId, now: Time) -> Step<T> {
+        if self.crew.is_called(worker)
+            && self.ledger.running() > 0
+            && let Some(until) = self.spin.stand_by_until(now)
+        {
+            return Step::StandBy(until);
+        }
         self.crew.answer(worker);
         let renew_at = if self.ledger.is_closed() {
             NEVER

@@ -1,4 +1,4 @@
-//! When an idle worker should watch for work a moment longer, instead of parking.
+//! When a worker should wait awake for a moment: for work to come, or while another does it all.
 //!
 //! Parking and waking cost more than a short wait, but spinning is waste when no work comes, and
 //! slow when other threads want the processor. So a worker spins only if that would have paid the
@@ -10,6 +10,9 @@ use super::Time;
 /// bounds the time lost to such spins at about 1%.
 const PENALTY: Time = 100;
 
+/// Tasks shorter than this are done sooner by one thread than by several that share the lock.
+const TINY_RUN: Time = 2_000;
+
 #[derive(Default)]
 pub(crate) struct Spin {
     /// The longest spin. At 0 there is none.
@@ -18,12 +21,18 @@ pub(crate) struct Spin {
     idle_since: Option<Time>,
     /// The last task to follow such a moment came within the limit.
     pays: bool,
+    /// When the last task ended, if it was tiny.
+    tiny_ended: Option<Time>,
     barred_until: Time,
 }
 
 impl Spin {
     pub(super) fn note_idle(&mut self, now: Time) {
         self.idle_since = Some(now);
+    }
+
+    pub(super) fn note_end(&mut self, run: Time, now: Time) {
+        self.tiny_ended = (run < TINY_RUN).then_some(now);
     }
 
     pub(super) fn note_arrival(&mut self, now: Time) {
@@ -38,8 +47,15 @@ impl Spin {
         (self.pays && now >= self.barred_until && now < until).then_some(until)
     }
 
+    /// Until when a woken worker should leave the tasks to one that is getting through tiny ones.
+    pub(super) fn stand_by_until(&self, now: Time) -> Option<Time> {
+        let until = self.tiny_ended?.saturating_add(self.limit / 2);
+        (self.limit > 0 && now >= self.barred_until && now < until).then_some(until)
+    }
+
     pub(crate) fn note_spin(&mut self, began: Time, now: Time) {
-        let length = now.saturating_sub(began);
+        // Time in which another worker kept tasks moving was not lost.
+        let length = now.saturating_sub(began.max(self.tiny_ended.unwrap_or(0)));
         if length / 2 > self.limit {
             self.barred_until = now.saturating_add(length.saturating_mul(PENALTY));
         }
@@ -65,6 +81,18 @@ mod tests {
         assert_eq!(after_gap(49).until(2000, 2000), Some(2050));
         assert_eq!(after_gap(49).until(2000, 2050), None);
         assert_eq!(after_gap(50).until(2000, 2000), None);
+    }
+
+    #[test]
+    fn stands_by_only_while_tiny_tasks_keep_ending() {
+        let mut spin = after_gap(10);
+        spin.note_end(TINY_RUN - 1, 5000);
+        assert_eq!(
+            (spin.stand_by_until(5010), spin.stand_by_until(5025)),
+            (Some(5025), None)
+        );
+        spin.note_end(TINY_RUN, 5011);
+        assert_eq!(spin.stand_by_until(5012), None);
     }
 
     #[test]

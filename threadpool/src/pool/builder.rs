@@ -47,7 +47,7 @@ impl PoolBuilder {
             nice: None,
             spawner: Box::new(sync::spawn),
             policy: Policy::Named(Rejection::Abort),
-            spin: sync::DEFAULT_SPIN,
+            spin: sync::default_spin(),
             renewal_delay: Duration::from_secs(1),
             report_interval: Duration::from_secs(10),
             on_thread_start: None,
@@ -120,8 +120,8 @@ impl PoolBuilder {
     }
 
     /// How long one idle thread may watch for work before it sleeps, yielding the processor all the
-    /// while. It does so only while tasks keep arriving within that time. The default is 50 µs; zero
-    /// trades some speed at high rates for less processor time.
+    /// while. It does so only while tasks keep arriving within that time. The default is 50 µs, or
+    /// zero on one processor. Zero trades some speed at high rates for less processor time.
     pub fn spin(mut self, limit: Duration) -> Self {
         self.settings.spin = limit;
         self

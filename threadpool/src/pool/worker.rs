@@ -87,12 +87,18 @@ fn serve(shared: &Arc<Shared>, id: WorkerId, parker: &Parker) {
             // code would hold up the whole chain.
             Step::Idle(until) if ended.is_none() && !state.has_duties() => {
                 if let Some(spin_until) = state.machine.rest(id, now) {
+                    state.has_spinner = true;
                     spin(shared, state, spin_until);
                     spun_since = Some(now);
                 } else {
                     drop(state);
                     parker.park((*until != NEVER).then(|| Duration::from_nanos(*until - now)));
                 }
+                continue;
+            }
+            Step::StandBy(until) => {
+                spin(shared, state, *until);
+                spun_since = Some(now);
                 continue;
             }
             Step::Idle(_) | Step::Leave => {}
@@ -112,15 +118,14 @@ fn serve(shared: &Arc<Shared>, id: WorkerId, parker: &Parker) {
                 let outcome = run_job(shared, &mut *job);
                 last = Some((job, outcome));
             }
-            Step::Idle(_) => {}
+            Step::Idle(_) | Step::StandBy(_) => {}
             Step::Leave => return,
         }
     }
 }
 
-/// Unlocks, and waits awake for a submission.
-fn spin(shared: &Shared, mut state: Guard<'_>, until: Time) {
-    state.has_spinner = true;
+/// Unlocks, and waits awake until this time or a nudge.
+fn spin(shared: &Shared, state: Guard<'_>, until: Time) {
     let seen = shared.nudges.load(Ordering::Relaxed);
     drop(state);
     while shared.nudges.load(Ordering::Relaxed) == seen && shared.now() < until {

@@ -239,6 +239,10 @@ impl World {
                 }
                 None => Thread::Asleep(until),
             },
+            Step::StandBy(until) => {
+                self.now = until;
+                Thread::Awake
+            }
             Step::Leave => Thread::Leaving,
         };
         self.threads.insert(id, thread);
