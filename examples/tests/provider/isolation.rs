@@ -118,6 +118,21 @@ async fn a_huge_status_or_huge_metadata_costs_one_call_and_not_the_connection() 
 }
 
 #[tokio::test]
+async fn a_panic_in_an_interceptor_costs_one_call_and_not_the_connection() {
+    let rig = Rig::lab_on(provider("", "").interceptor(|path, _| {
+        assert!(!path.ends_with("Echo"), "asked to panic");
+        Ok(())
+    }))
+    .await;
+    assert_status(
+        &rig.client.call::<()>("Echo", &()).await.unwrap_err(),
+        Code::DataLoss,
+        "",
+    );
+    rig.assert_others_answer().await;
+}
+
+#[tokio::test]
 async fn a_peer_that_abuses_http2_is_still_cut_off() {
     let rig = Rig::lab("", "").await;
     let mut socket = tokio::net::TcpStream::connect(rig.provider.address())

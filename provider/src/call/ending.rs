@@ -46,6 +46,8 @@ impl Ending {
     pub(crate) fn into_trailers(self) -> HeaderMap {
         let mut trailers = self.trailers;
         header::strip_reserved(&mut trailers);
+        // An empty map would otherwise make room for eight.
+        trailers.reserve(1);
         match self.status {
             Some(status) => wire::write_status(status, &mut trailers),
             None => drop(trailers.insert(header::GRPC_STATUS, OK)),

@@ -45,6 +45,10 @@ pub(super) struct Entry {
 }
 
 impl Entry {
+    pub(super) fn route(&self) -> &Route {
+        &self.route
+    }
+
     pub(super) fn open(route: Arc<Route>, call: &Arc<Call>) -> Result<Arc<Self>, Ending> {
         let mut calls = route.export.in_flight.calls.lock();
         // Read under the lock, which shutdown takes after it sets the flag: no call slips between.

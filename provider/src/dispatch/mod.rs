@@ -10,6 +10,7 @@ mod span;
 mod stack;
 
 use std::convert::Infallible;
+use std::future::poll_fn;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -20,6 +21,7 @@ use penstock_proto::wire::{self, Compression, TraceContext, header};
 use tonic::Status;
 use tonic::body::Body;
 
+use admit::Arrival;
 pub(crate) use in_flight::InFlight;
 pub(crate) use limits::{Backlog, Budget, Cap, StreamShares, header_bytes};
 use reply::Reply;
@@ -28,7 +30,7 @@ pub(crate) use run::until_cancelled;
 pub(crate) use span::SpanHook;
 pub use stack::Dispatch;
 
-use crate::call::Call;
+use crate::call::{Call, Ending};
 use crate::handler::Filter;
 use crate::{Peer, Pools};
 
@@ -64,7 +66,7 @@ pub(crate) fn dispatch(routes: &Routes, request: Request) -> ResponseFuture {
         return answer(not_grpc());
     }
     match routes.find(&request) {
-        Ok(route) => Box::pin(serve(route.clone(), request, routes.batches_wake_ups)),
+        Ok(route) => serve(route, request, routes.batches_wake_ups),
         Err(status) => answer(status_response(status)),
     }
 }
@@ -74,40 +76,38 @@ pub(crate) fn answer(response: Response) -> ResponseFuture {
     Box::pin(std::future::ready(Ok(response)))
 }
 
-async fn serve(
-    route: Arc<Route>,
-    request: Request,
-    batches_wake_ups: bool,
-) -> Result<Response, Infallible> {
+/// All that needs no wait is done before the future is made, which keeps the future small.
+fn serve(route: &Arc<Route>, request: Request, batches_wake_ups: bool) -> ResponseFuture {
     let (parts, body) = request.into_parts();
     let timeout = read_timeout(&parts.headers);
-    let deadline = (timeout.iter().flatten()).find_map(|&left| {
-        Instant::now().checked_add(left.saturating_sub(route.shared.deadline_lead))
-    });
+    let left = timeout.as_ref().ok().copied().flatten();
+    let left = left.map(|left| left.saturating_sub(route.shared.deadline_lead));
     let scope = CallScope::new()
-        .with_deadline(deadline)
+        .with_deadline(left.and_then(|left| Instant::now().checked_add(left)))
         .with_trace(TraceContext::read(&parts.headers));
     let peer = Peer::find(&parts.extensions);
-    let span = span::open(&route, &parts, &peer, &scope);
+    let span = span::open(route, &parts, &peer, &scope);
     let call = Call::new(Some(route.clone()), parts.uri.clone(), peer, scope, span);
 
-    // From here on, dropping this future or the response's body cancels the call.
-    let mut reply = Reply::new(call.clone(), parts.headers.contains_key(header::LOAD));
-    let admitted = match timeout {
-        Ok(_) => admit::admit(route, &call, &mut reply, parts, body).await,
-        Err(status) => Err(status.into()),
-    };
-    match admitted {
-        // The admission wakes a thread as it is dropped. The calls that arrived with this one are
-        // admitted first, so that one wake-up serves them all.
-        Ok(Some(admission)) if admission.owes_wake() && batches_wake_ups => {
+    // From here on, dropping the future or the response's body cancels the call.
+    let mut reply = Reply::new(call, parts.headers.contains_key(header::LOAD));
+    let arrival = timeout
+        .map_err(Ending::from)
+        .and_then(|_| Arrival::new(route, &mut reply, parts, body));
+    let arrival = arrival.map_err(|ending| reply.call().abort(ending)).ok();
+    Box::pin(async move {
+        if let Some(arrival) = arrival
+            && let Some(admission) = arrival.admit().await
+            && admission.owes_wake()
+            && batches_wake_ups
+        {
+            // The admission wakes a thread as it is dropped. The calls that arrived with this one
+            // are admitted first, so that one wake-up serves them all.
             tokio::task::yield_now().await;
-            drop(admission);
         }
-        Ok(admission) => drop(admission),
-        Err(ending) => call.abort(ending),
-    }
-    Ok(reply.into_response().await)
+        let head = poll_fn(|cx| reply.poll_head(cx)).await;
+        Ok(reply.into_response(head))
+    })
 }
 
 fn read_timeout(headers: &http::HeaderMap) -> Result<Option<Duration>, Status> {
@@ -135,8 +135,5 @@ pub(crate) fn not_grpc() -> Response {
 
 /// The trailers-only response for a call that has no route, or that a layer has failed.
 pub(crate) fn status_response(status: Status) -> Response {
-    reply::response(
-        crate::call::Ending::from(status).into_trailers(),
-        Body::empty(),
-    )
+    reply::response(Ending::from(status).into_trailers(), Body::empty())
 }

@@ -1,6 +1,5 @@
 //! The I/O task's hold on a call: it carries the response, and cancels the call if it is dropped.
 
-use std::future::poll_fn;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, Wake, Waker, ready};
@@ -58,15 +57,19 @@ impl Reply {
         self.footprint = Some(footprint);
     }
 
-    pub(super) async fn into_response(mut self) -> Response {
-        let head = poll_fn(|cx| {
-            if let Some(Err(ending)) = self.footprint.as_ref().map(|it| self.call.hold(it.bytes()))
-            {
-                self.call.abort(ending);
-            }
-            self.call.poll_head(cx)
-        });
-        match head.await {
+    pub(super) fn call(&self) -> &Arc<Call> {
+        &self.call
+    }
+
+    pub(super) fn poll_head(&self, cx: &mut Context<'_>) -> Poll<Head> {
+        if let Some(Err(ending)) = self.footprint.as_ref().map(|it| self.call.hold(it.bytes())) {
+            self.call.abort(ending);
+        }
+        self.call.poll_head(cx)
+    }
+
+    pub(super) fn into_response(mut self, head: Head) -> Response {
+        match head {
             Head::Headers(headers) => response(headers, Body::new(self)),
             Head::TrailersOnly(ending) => response(self.trailers(ending), Body::empty()),
         }
@@ -95,6 +98,7 @@ impl Reply {
 }
 
 pub(super) fn response(mut headers: HeaderMap, body: Body) -> Response {
+    headers.reserve(1);
     headers.insert(http::header::CONTENT_TYPE, header::APPLICATION_GRPC);
     let mut response = Response::new(body);
     *response.headers_mut() = headers;

@@ -20,14 +20,14 @@ struct CallJob {
     call: Arc<Call>,
     lease: Lease,
     /// Taken when the job runs.
-    input: Option<Input>,
+    input: Option<Box<Input>>,
     result: Result<(), Status>,
     /// When it was admitted, if a span wants to know.
     admitted: Option<Instant>,
 }
 
 impl CallJob {
-    fn new(lease: Lease, input: Input) -> Box<Self> {
+    fn new(lease: Lease, input: Box<Input>) -> Box<Self> {
         let call = input.inbound.call().clone();
         Box::new(Self {
             admitted: (!call.span.is_disabled()).then(Instant::now),
@@ -44,7 +44,10 @@ impl CallJob {
             let waited = admitted.elapsed().as_micros() as u64;
             self.call.span.record("queue_wait_us", waited);
         }
-        self.input.take().filter(|_| self.call.begin())
+        self.input
+            .take()
+            .filter(|_| self.call.begin())
+            .map(|input| *input)
     }
 }
 
@@ -89,12 +92,12 @@ impl Job for CallJob {
     }
 }
 
-pub(super) fn admit_to(pool: &Pool, lease: Lease, input: Input) -> Result<Admission, Ending> {
+pub(super) fn admit_to(pool: &Pool, lease: Lease, input: Box<Input>) -> Result<Admission, Ending> {
     pool.admit(CallJob::new(lease, input)).map_err(turned_away)
 }
 
 /// Runs the call on the runtime, in a task apart from the one that sends its reply.
-pub(super) fn spawn_direct(lease: Lease, input: Input) {
+pub(super) fn spawn_direct(lease: Lease, input: Box<Input>) {
     let route = lease.route().clone();
     let mut job = CallJob::new(lease, input);
     if matches!(*route.handler, Handler::Blocking(_)) && !route.blocks_io_thread() {

@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
-use futures_core::Stream;
+use futures_util::Stream;
 use penstock_proto::blocking;
 use penstock_proto::wire::Frame;
 use prost::Message;

@@ -1,6 +1,6 @@
 //! An HTTP/2 request body that is taken from h2 as it arrives, and paid for as it is read.
 //!
-//! h2 closes a connection on which too many small DATA frames lie unread. So the stream's task
+//! h2 closes a connection on which too many small DATA frames lie unread. So a pump
 //! moves them into one buffer at once. The window is given back only when the handler reads, which
 //! bounds that buffer and slows the sender.
 
@@ -90,7 +90,7 @@ impl Pump {
         let reader = inbox.reader.take_if(|_| changed);
         let ended = inbox.complete.is_some();
         drop(inbox);
-        // A reader in this very task is polled next anyway.
+        // A reader in the stream's own future is polled next anyway.
         if let Some(reader) = reader.filter(|reader| !reader.will_wake(cx.waker())) {
             reader.wake();
         }

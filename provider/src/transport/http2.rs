@@ -1,12 +1,16 @@
-//! Drives one HTTP/2 connection, and gives each stream a task.
+//! Drives one HTTP/2 connection and all of its streams, in one task.
+//!
+//! Handlers run elsewhere, so a stream has little to do here. Sharing the task means that all the
+//! replies that are ready go out in one write, and that nobody contends for h2's lock.
 
 use std::future::poll_fn;
 use std::pin::pin;
-use std::sync::Arc;
+
 use std::task::Poll;
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
+use futures_util::stream::{FuturesUnordered, StreamExt};
 use tower::BoxError;
 
 use super::liveness::{Due, Liveness};
@@ -45,29 +49,35 @@ pub(super) async fn handshake(io: Socket, transport: &Transport) -> Result<Conne
 pub(super) async fn serve(
     mut connection: Box<Connection>,
     peer: &Peer,
-    transport: &Arc<Transport>,
+    transport: &Transport,
 ) -> Result<(), BoxError> {
     let mut pings = connection.ping_pong().expect("taken only here");
     let mut liveness = Liveness::new(transport.timers, Instant::now());
     let mut closing = pin!(transport.closing());
     let mut is_closing = false;
     let mut timer = pin!(tokio::time::sleep(Duration::ZERO));
+    let mut streams = FuturesUnordered::new();
     poll_fn(|cx| {
+        while let Poll::Ready(Some(())) = streams.poll_next_unpin(cx) {}
         loop {
             if !is_closing && closing.as_mut().poll(cx).is_ready() {
                 is_closing = true;
                 liveness.on_goaway(Instant::now());
                 connection.graceful_shutdown();
             }
+            let known = streams.len();
             while let Poll::Ready(accepted) = connection.poll_accept(cx) {
                 let Some((mut request, respond)) = accepted.transpose()? else {
                     return Poll::Ready(Ok(()));
                 };
                 liveness.on_call();
                 request.extensions_mut().insert(peer.clone());
-                tokio::spawn(stream::serve(request, respond, transport.clone()));
+                streams.extend(stream::open(request, respond, transport));
             }
-            if !connection.has_streams() {
+            if streams.len() > known {
+                while let Poll::Ready(Some(())) = streams.poll_next_unpin(cx) {}
+            }
+            if streams.is_empty() && !connection.has_streams() {
                 liveness.on_no_calls(Instant::now);
             }
             if pings.poll_pong(cx)?.is_ready() {

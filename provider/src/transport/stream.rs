@@ -1,12 +1,14 @@
 //! One HTTP/2 stream: its request into the stack, and the response back out.
 
 use std::future::poll_fn;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::pin::{Pin, pin};
-use std::sync::Arc;
+
 use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
 use bytes::Bytes;
+use futures_util::FutureExt;
 use h2::server::SendResponse;
 use h2::{Reason, RecvStream, SendStream};
 use http_body::Body as _;
@@ -15,52 +17,61 @@ use tonic::body::Body;
 
 use super::Transport;
 use super::body::split;
-use crate::dispatch::Request;
+use crate::dispatch::ResponseFuture;
 
 /// This much of a response is queued without asking for room: it fits any usual first window.
 const UNASKED: usize = 4096;
 
-pub(super) async fn serve(
+/// Starts a call, and gives the future that answers it, unless there is nothing to answer.
+///
+/// A panic in an interceptor or a layer resets this stream, and spares the connection's others.
+pub(super) fn open(
     request: http::Request<RecvStream>,
     mut respond: SendResponse<Bytes>,
-    transport: Arc<Transport>,
-) {
+    transport: &Transport,
+) -> Option<impl Future<Output = ()> + use<>> {
     // h2 hands over a call that was reset before we got to it, body and all.
     if respond
         .poll_reset(&mut Context::from_waker(Waker::noop()))
         .is_ready()
     {
-        return;
+        return None;
     }
     let (request, mut pump) = split(request);
-    let mut answer = pin!(answer(request, respond, &transport));
-    let answered = poll_fn(|cx| {
-        pump.take_if(|pump| pump.poll(cx).is_ready());
-        answer.as_mut().poll(cx)
-    });
-    if let Err(error) = answered.await {
-        tracing::trace!("a stream ended early: {error}");
-    }
+    let response = catch_unwind(AssertUnwindSafe(|| transport.gateway.call(request))).ok()?;
+    let patience = transport.timers.idle_timeout;
+    Some(async move {
+        let mut answer = pin!(AssertUnwindSafe(answer(response, respond, patience)).catch_unwind());
+        let answered = poll_fn(|cx| {
+            pump.take_if(|pump| pump.poll(cx).is_ready());
+            answer.as_mut().poll(cx)
+        });
+        if let Ok(Err(error)) = answered.await {
+            tracing::trace!("a stream ended early: {error}");
+        }
+    })
 }
 
 /// Ends as soon as the peer resets the stream, which drops the call and so cancels it.
 async fn answer(
-    request: Request,
+    mut response: ResponseFuture,
     mut respond: SendResponse<Bytes>,
-    transport: &Transport,
+    patience: Option<Duration>,
 ) -> Result<(), h2::Error> {
-    let mut response = transport.gateway.call(request);
-    let response = poll_fn(|cx| match response.as_mut().poll(cx) {
-        Poll::Ready(Ok(response)) => Poll::Ready(Ok(response)),
-        Poll::Pending => respond.poll_reset(cx).map(reset),
-    });
-    let (head, body) = response.await?.into_parts();
-    let is_empty = body.is_end_stream();
-    let stream = respond.send_response(http::Response::from_parts(head, ()), is_empty)?;
-    match is_empty {
-        true => Ok(()),
-        false => send_body(body, stream, transport.timers.idle_timeout).await,
-    }
+    let (body, stream) = {
+        let response = poll_fn(|cx| match response.as_mut().poll(cx) {
+            Poll::Ready(Ok(response)) => Poll::Ready(Ok(response)),
+            Poll::Pending => respond.poll_reset(cx).map(reset),
+        });
+        let (head, body) = response.await?.into_parts();
+        let is_empty = body.is_end_stream();
+        let stream = respond.send_response(http::Response::from_parts(head, ()), is_empty)?;
+        if is_empty {
+            return Ok(());
+        }
+        (body, stream)
+    };
+    send_body(body, stream, patience).await
 }
 
 async fn send_body(
@@ -105,7 +116,7 @@ async fn send_within_window(
         let mut room = stream.capacity();
         if room == 0 {
             let granted = poll_fn(|cx| stream.poll_capacity(cx));
-            // Boxed, to keep the timer out of the task of every call that never waits.
+            // Boxed, to keep the timer out of the future of every call that never waits.
             let granted = Box::pin(timeout(patience.unwrap_or(Duration::MAX), granted)).await;
             room = granted.ok().flatten().ok_or(Reason::CANCEL)??;
         }
