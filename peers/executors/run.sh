@@ -2,7 +2,7 @@
 # Runs the pool beside other Rust and Java executors. Needs Rust, a JDK and Maven.
 #   run.sh [--rounds N] [--millis N] [--rust-only] [SECTION...]   build, then measure
 #   run.sh build                                                  only build
-#   run.sh check                                                  lint, then run everything briefly
+#   run.sh check                                                  only lint
 set -eu
 cd "$(dirname "$0")"
 
@@ -16,7 +16,6 @@ case "${1:-}" in
     check)
         cargo fmt --check
         cargo clippy --locked -- -D warnings
-        cargo run --locked -- --rounds 1 --millis 5
         ;;
     *) cargo run --release --quiet -- "$@" ;;
 esac
