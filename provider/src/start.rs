@@ -91,6 +91,7 @@ async fn assemble(
         filters: provider.filters,
         on_span: provider.on_span,
         runtime: tokio::runtime::Handle::current(),
+        buffers: Default::default(),
         max_message_size: plan.server.max_message_size,
         request_timeout: plan.server.request_timeout,
         max_header_size: plan.server.max_header_size,

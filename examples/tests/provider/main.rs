@@ -1,5 +1,7 @@
 //! The provider over real sockets, as a bare HTTP/2 client sees it.
 
+#![allow(unreachable_pub, reason = "nothing in a test binary is reachable")]
+
 mod admission;
 mod client;
 mod deadlines;

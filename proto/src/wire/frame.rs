@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use bytes::{Buf, BufMut, Bytes, BytesMut};
 use tonic::Status;
 
-use super::Compression;
+use super::{Buffers, Compression};
 
 /// The bytes that come before each message.
 pub const PREFIX_LEN: usize = 5;
@@ -50,6 +50,19 @@ impl Framer {
     /// Appends a protobuf message to `out`.
     pub fn encode(self, message: &impl prost::Message, out: &mut BytesMut) -> Result<(), Status> {
         self.frame(message.encoded_len(), out, |out| message.encode_raw(out))
+    }
+
+    /// A protobuf message by itself, in one of `buffers`.
+    pub fn encode_in(
+        self,
+        message: &impl prost::Message,
+        buffers: &Buffers,
+    ) -> Result<Bytes, Status> {
+        let len = message.encoded_len();
+        let plain = self.compression == Compression::None && len <= self.limit;
+        let mut out = buffers.take(if plain { PREFIX_LEN + len } else { 0 });
+        self.frame(len, &mut out, |out| message.encode_raw(out))?;
+        Ok(buffers.lend(out))
     }
 
     /// Appends a message that is encoded already to `out`.
@@ -102,6 +115,7 @@ pub struct Deframer {
     partial: BytesMut,
     /// What is unread of the latest chunk.
     chunk: Bytes,
+    buffers: Option<Buffers>,
 }
 
 impl Deframer {
@@ -112,7 +126,14 @@ impl Deframer {
             limit,
             partial: BytesMut::new(),
             chunk: Bytes::new(),
+            buffers: None,
         }
+    }
+
+    /// Joins the chunks of large messages in one of `buffers`.
+    pub fn with_buffers(mut self, buffers: Buffers) -> Self {
+        self.buffers = Some(buffers);
+        self
     }
 
     /// Adds the body's next chunk. Take every whole message first, to save a copy.
@@ -138,13 +159,23 @@ impl Deframer {
             return Ok(None);
         };
         let reserved = len.min(MAX_RESERVATION);
-        self.partial
-            .reserve(reserved.saturating_sub(self.partial.len()));
+        if self.partial.capacity() < reserved {
+            let mut roomy = match &self.buffers {
+                Some(buffers) => buffers.take(reserved),
+                None => BytesMut::with_capacity(reserved),
+            };
+            roomy.extend_from_slice(&self.partial);
+            self.partial = roomy;
+        }
         self.fill(len);
         if self.partial.len() < len {
             return Ok(None);
         }
-        let framed = std::mem::take(&mut self.partial).freeze();
+        let whole = std::mem::take(&mut self.partial);
+        let framed = match &self.buffers {
+            Some(buffers) => buffers.lend(whole),
+            None => whole.freeze(),
+        };
         Ok(Some(self.frame(framed)))
     }
 
@@ -269,7 +300,8 @@ mod tests {
                 framer.encode_bytes(message, &mut body).unwrap();
             }
             for chunk in 1..=body.len() {
-                let read = deframe(Deframer::new(compression, 100), &body, chunk);
+                let deframer = Deframer::new(compression, 100).with_buffers(Buffers::default());
+                let read = deframe(deframer, &body, chunk);
                 assert_eq!(read.unwrap(), messages);
             }
         }

@@ -1,5 +1,6 @@
 //! The gRPC conventions that providers and consumers share.
 
+mod buffers;
 mod compression;
 mod frame;
 pub mod header;
@@ -8,6 +9,7 @@ mod status;
 mod timeout;
 mod trace;
 
+pub use buffers::Buffers;
 pub use compression::Compression;
 pub use frame::{Deframer, Frame, Framer, PREFIX_LEN};
 pub use load::Load;

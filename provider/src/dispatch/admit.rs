@@ -53,8 +53,10 @@ impl Arrival {
             call.hold(footprint.bytes() + arrived)?;
             reply.meter(footprint);
         }
+        let deframer =
+            Deframer::new(received, shared.max_message_size).with_buffers(shared.buffers.clone());
         let input = Box::new(Input {
-            inbound: Inbound::new(call, body, Deframer::new(received, shared.max_message_size)),
+            inbound: Inbound::new(call, body, deframer),
             framer: Framer::new(sent, shared.max_message_size),
             parts,
         });

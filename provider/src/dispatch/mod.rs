@@ -17,7 +17,7 @@ use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
 
 use penstock_proto::CallScope;
-use penstock_proto::wire::{self, Compression, TraceContext, header};
+use penstock_proto::wire::{self, Buffers, Compression, TraceContext, header};
 use tonic::Status;
 use tonic::body::Body;
 
@@ -44,6 +44,7 @@ pub(crate) struct Shared {
     pub(crate) filters: Vec<Filter>,
     pub(crate) on_span: Option<SpanHook>,
     pub(crate) runtime: tokio::runtime::Handle,
+    pub(crate) buffers: Buffers,
     pub(crate) max_message_size: usize,
     pub(crate) request_timeout: Option<Duration>,
     pub(crate) max_header_size: usize,

@@ -4,10 +4,10 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use bytes::{Bytes, BytesMut};
+use bytes::Bytes;
 use http::HeaderMap;
 use penstock_proto::blocking;
-use penstock_proto::wire::{Framer, header};
+use penstock_proto::wire::{Buffers, Framer, header};
 use prost::Message;
 use tonic::metadata::MetadataMap;
 use tonic::{Response, Status};
@@ -99,10 +99,11 @@ impl<T: Message> AsyncReplySender<T> {
     }
 
     fn encode(&self, reply: &T) -> Result<Bytes, Status> {
-        let mut bytes = BytesMut::new();
-        let encoded = self.framer.encode(reply, &mut bytes);
-        encoded.map_err(|status| self.call.spoil(status))?;
-        Ok(bytes.freeze())
+        let encoded = match &self.call.route {
+            Some(route) => self.framer.encode_in(reply, &route.shared.buffers),
+            None => self.framer.encode_in(reply, &Buffers::default()),
+        };
+        encoded.map_err(|status| self.call.spoil(status))
     }
 
     fn headers(&self, metadata: MetadataMap) -> HeaderMap {

@@ -20,8 +20,6 @@ use crate::Peer;
 
 pub(super) type Connection = h2::server::Connection<Socket, Bytes>;
 
-/// Lets a message of this size arrive in one piece, which is then not copied.
-const MAX_FRAME_SIZE: u32 = 128 * 1024;
 /// Streams that the peer opens and resets between two of our reads, as when a burst of calls with
 /// short deadlines meets a busy I/O thread. Past this, h2 takes it for a rapid-reset attack.
 const MAX_UNSEEN_RESETS: usize = 16_384;
@@ -36,7 +34,6 @@ pub(super) async fn handshake(io: Socket, transport: &Transport) -> Result<Conne
         .max_concurrent_streams(transport.max_streams as u32)
         .initial_window_size(stream_window(transport.max_streams) as u32)
         .initial_connection_window_size(MAX_WINDOW as u32)
-        .max_frame_size(MAX_FRAME_SIZE)
         .max_header_list_size(u32::try_from(transport.max_header_size).unwrap_or(u32::MAX))
         .max_pending_accept_reset_streams(MAX_UNSEEN_RESETS)
         .max_concurrent_reset_streams(REMEMBERED_RESETS.0)
