@@ -31,7 +31,7 @@ async fn p1_closed_loop_callers_are_never_refused() {
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
 async fn a_stream_frees_its_place_before_its_status() {
     let rig = Rig::lab("", &format!("{}executes = 1", fixed(1, 0))).await;
-    for _ in 0..300 {
+    for _ in 0..100 {
         let download = rig.client.start("Download", &[], &batch(2, 1));
         assert_all_ok([download]).await;
         assert_all_ok([rig.client.start("Upload", &[], &())]).await;

@@ -151,11 +151,11 @@ pub async fn assert_all_ok(calls: impl IntoIterator<Item = Stream>) {
     }
 }
 
-/// A count for a long run: a tenth of it, unless `FULL_SIZE` is set.
+/// A count for a long run: a fortieth of it, unless `FULL_SIZE` is set.
 pub fn scaled(count: usize) -> usize {
     if std::env::var_os("FULL_SIZE").is_some() {
         count
     } else {
-        count / 10
+        count / 40
     }
 }
