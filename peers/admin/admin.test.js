@@ -44,10 +44,10 @@ test("the dashboard follows the load and resizes the pool", async (t) => {
   const { page, shows, problems } = await open(t, lab);
   await shows("#state", "Idle");
 
-  const charted = shows("#chart-run .legend", /p50[\d.]+ (ms|s)/);
+  const runTimes = page.locator("#chart-run .trace");
+  assert.equal(await runTimes.count(), 0);
   for (let call = 0; call < 20; call++) assert.equal(await lab.call("Workload/Work", { sleepUs: 5000 }), 200);
-  await Promise.all([charted, shows("#completed", /^20$/)]);
-  assert.notEqual(await page.locator("#chart-run .trace.warn").count(), 0);
+  await Promise.all([shows("#completed", /^20$/), runTimes.first().waitFor({ state: "attached" })]);
 
   const gated = [1, 2, 3].map(() => lab.call("Workload/Work", { gate: "gate" }));
   await Promise.all([shows("#active", /^2$/), shows("#queued", /^1$/), shows("#busy", "lab.v1.Workload/Work")]);

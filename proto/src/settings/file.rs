@@ -18,14 +18,29 @@ pub fn from_file<T: DeserializeOwned>(path: impl AsRef<Path>) -> Result<T, Confi
 /// Reads settings from TOML text. An error names the line, but never quotes it: it may hold a secret.
 pub fn from_toml<T: DeserializeOwned>(text: &str) -> Result<T, ConfigError> {
     toml::from_str(text).map_err(|error| {
-        let located = ConfigError::new(error.message().trim_end());
-        match error
+        let cause = error.message().trim_end();
+        let Some(before) = error
             .span()
             .and_then(|span| text.as_bytes().get(..span.start))
-        {
-            Some(before) => located.on_line(before.split(|&byte| byte == b'\n').count()),
-            None => located,
-        }
+        else {
+            return ConfigError::new(cause);
+        };
+        let line = before.split(|&byte| byte == b'\n').count();
+        let hint = text
+            .lines()
+            .nth(line - 1)
+            .and_then(lookalike)
+            .unwrap_or_default();
+        ConfigError::new(format_args!("{cause}{hint}")).on_line(line)
+    })
+}
+
+/// Text copied from a web page or a chat brings characters that only look like TOML's.
+fn lookalike(line: &str) -> Option<&'static str> {
+    line.chars().find_map(|character| match character {
+        '\u{a0}' => Some(" (the line holds a no-break space; type a plain one)"),
+        '\u{2018}'..='\u{201e}' => Some(" (the line holds curly quotes; type straight ones)"),
+        _ => None,
     })
 }
 

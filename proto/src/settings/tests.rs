@@ -91,6 +91,8 @@ fn errors_name_line_cause_and_fix() {
         ("threads = 0", "`threads` is 0"),
         ("corethreads = 3\nthreads = 2", "is above `threads`"),
         ("pool = 'batch'\nthreads = 2", "move them to [pools.batch]"),
+        ("threads =\u{a0}2", "no-break space"),
+        ("threadpool = \u{201c}eager\u{201d}", "curly quotes"),
         ("stack_size = 512", "give a unit"),
         ("\n\nalive = 60s", "line 3: "),
     ] {
