@@ -1,8 +1,9 @@
 use std::collections::BTreeMap;
 
+use penstock_consumer::CallOptions;
 use penstock_examples::lab::plain::workload_client::WorkloadClient;
-use penstock_examples::lab::v1::{Job, Payload};
-use penstock_examples::support::LabProvider;
+use penstock_examples::lab::v1::{Job, Payload, WorkloadStub};
+use penstock_examples::support::{LabProvider, PATIENCE};
 use penstock_proto::wire::code_name;
 use penstock_provider::{Code, Metrics, Provider, Response, Status};
 
@@ -133,4 +134,31 @@ async fn collectors_add_metrics_and_cannot_break_a_scrape() {
         scrape(&LabProvider::serve(provider).await).await["shop_carts"],
         3.0
     );
+}
+
+#[tokio::test]
+async fn a_consumer_s_attempts_appear_beside_the_provider_s_own() {
+    let downstream = LabProvider::start("").await;
+    let consumer = penstock_consumer::Consumer::connect(downstream.address())
+        .await
+        .unwrap();
+    let stub = WorkloadStub::new(&consumer);
+    let provider = Provider::from_config(config("").parse().unwrap()).collector(consumer);
+    let provider = LabProvider::serve(provider).await;
+    for _ in 0..3 {
+        stub.echo(
+            CallOptions::new()
+                .timeout(PATIENCE)
+                .request(Payload::default()),
+        )
+        .await
+        .unwrap();
+    }
+    let metrics = scrape(&provider).await;
+    let count = |name| {
+        metrics[&format!(
+            r#"penstock_consumer_{name}_total{{service="lab.v1.Workload",method="Echo"}}"#
+        )]
+    };
+    assert_eq!(["attempts", "retries"].map(count), [3.0, 0.0]);
 }

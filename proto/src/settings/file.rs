@@ -37,7 +37,8 @@ pub fn from_toml<T: DeserializeOwned>(text: &str) -> Result<T, ConfigError> {
 
 /// Text copied from a web page or a chat brings characters that only look like TOML's.
 fn lookalike(line: &str) -> Option<&'static str> {
-    line.chars().find_map(|character| match character {
+    let mut before_comment = line.chars().take_while(|&character| character != '#');
+    before_comment.find_map(|character| match character {
         '\u{a0}' => Some(" (the line holds a no-break space; type a plain one)"),
         '\u{2018}'..='\u{201e}' => Some(" (the line holds curly quotes; type straight ones)"),
         _ => None,
