@@ -39,11 +39,10 @@ impl Preparation {
             .collect::<Result<_, _>>()?;
         let env = std::env::vars_os().collect();
         Ok(Self {
-            source: provider.file.take().map(|path| Source {
-                path,
-                env,
-                declared,
-            }),
+            source: provider
+                .file
+                .take()
+                .map(|path| Source::new(path, env, declared)),
             #[cfg(feature = "admin")]
             admin: match &plan.server.admin {
                 Some(admin) => Some(AdminListener::bind(admin).await?),

@@ -21,14 +21,12 @@ fn start(text: &str) -> (Source, Tuner) {
         .iter()
         .map(|pool| pool.builder().build().unwrap())
         .collect();
-    (
-        Source {
-            path: "provider.toml".into(),
-            env: Vec::new(),
-            declared,
-        },
+    let (mut source, tuner) = (
+        Source::new("provider.toml".into(), Vec::new(), declared),
         Tuner::new(plan, pools),
-    )
+    );
+    source.load(text, &tuner).unwrap();
+    (source, tuner)
 }
 
 fn threads(tuner: &Tuner) -> Vec<usize> {
@@ -116,7 +114,7 @@ fn a_change_keeps_the_keys_that_it_leaves_out() {
 
 #[test]
 fn a_saved_file_undoes_only_the_retuning_of_pools_that_it_changes() {
-    let (source, tuner) = start("pools.a.threads = 1\npools.b.threads = 1");
+    let (mut source, tuner) = start("pools.a.threads = 1\npools.b.threads = 1");
     for index in [0, 1] {
         tuner
             .retune(index, &PoolSettings::new().threads(9))
@@ -134,7 +132,7 @@ fn a_saved_file_undoes_only_the_retuning_of_pools_that_it_changes() {
 
 #[test]
 fn a_bad_file_changes_nothing() {
-    let (source, tuner) = start("pools.a.threads = 1\nservices.S.pool = 'a'");
+    let (mut source, tuner) = start("pools.a.threads = 1\nservices.S.pool = 'a'");
     for (text, cause) in [
         (" \n", "empty"),
         ("pools.a.threads = 2\n[services.", "provider.toml:2"),
@@ -150,7 +148,7 @@ fn a_bad_file_changes_nothing() {
 
 #[test]
 fn keys_that_need_a_restart_are_named() {
-    let (source, tuner) = start("");
+    let (mut source, tuner) = start("");
     let text = "max_streams = 9\n[pools.a]\n[services.S]\nthreads = 2\nthreadname = 't'\nweight = 1\nmethods.M.executes = 1";
     source.load(text, &tuner).unwrap();
     assert_eq!(threads(&tuner), [2]);
@@ -174,7 +172,7 @@ fn threads_move_between_pools_only_as_calls_finish() {
             4 - method
         )
     };
-    let (source, tuner) = start(&file(3));
+    let (mut source, tuner) = start(&file(3));
     let (gates, calls): (Vec<_>, Vec<_>) = (0..3)
         .map(|_| {
             let (gate, opened) = mpsc::channel::<()>();
@@ -193,4 +191,20 @@ fn threads_move_between_pools_only_as_calls_finish() {
     calls.into_iter().for_each(|call| drop(call.wait()));
     tuner.apply_pending();
     assert_eq!(threads(&tuner), [1, 3]);
+}
+
+#[test]
+fn a_valid_beginning_of_the_old_file_is_not_a_new_file() {
+    let (mut source, tuner) = start("pools.a.threads = 64\npools.a.queues = 1\n");
+    let error = source.load("pools.a.threads = 6", &tuner).unwrap_err();
+    assert!(error.cause().contains("cut off"));
+    assert_eq!(threads(&tuner), [64, 4]);
+    for edited in [
+        "pools.a.threads = 64\n",
+        "pools.a.threads = 64",
+        "pools.a.threads = 6",
+    ] {
+        source.load(edited, &tuner).unwrap();
+    }
+    assert_eq!(threads(&tuner), [6, 4]);
 }

@@ -13,7 +13,7 @@ use std::{io, thread};
 use penstock_proto::settings::{self, ConfigError};
 
 use super::Tuner;
-use super::settle::Settle;
+use super::settle::{Settle, unfinished};
 use crate::config::{self, Config, Declared};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(250);
@@ -22,22 +22,38 @@ const POLL_INTERVAL: Duration = Duration::from_millis(250);
 #[derive(Debug)]
 pub(crate) struct Source {
     pub(crate) path: PathBuf,
-    pub(crate) env: Vec<(OsString, OsString)>,
-    pub(crate) declared: Vec<Declared>,
+    env: Vec<(OsString, OsString)>,
+    declared: Vec<Declared>,
+    /// The last text that was applied.
+    accepted: String,
 }
 
 impl Source {
-    pub(super) fn load(&self, text: &str, tuner: &Tuner) -> Result<(), ConfigError> {
+    pub(crate) fn new(
+        path: PathBuf,
+        env: Vec<(OsString, OsString)>,
+        declared: Vec<Declared>,
+    ) -> Self {
+        Self {
+            path,
+            env,
+            declared,
+            accepted: String::new(),
+        }
+    }
+
+    pub(super) fn load(&mut self, text: &str, tuner: &Tuner) -> Result<(), ConfigError> {
+        if let Some(cause) = unfinished(text, &self.accepted) {
+            return Err(ConfigError::new(cause).in_file(&self.path));
+        }
         let config = Config::from_file_text(&self.path, text)?;
         let env = self.env.iter().map(|(name, value)| (name, value));
         let plan = config::resolve(&config, env, &self.declared)?;
-        // An emptied file is valid, but far more often a write that failed than a wish for the defaults.
-        if text.trim().is_empty() && plan != tuner.plan {
-            return Err(ConfigError::new("the file is empty").in_file(&self.path));
-        }
         tuner
             .adopt(&plan)
-            .map_err(|error| error.in_file(&self.path))
+            .map_err(|error| error.in_file(&self.path))?;
+        text.clone_into(&mut self.accepted);
+        Ok(())
     }
 }
 
@@ -49,11 +65,12 @@ pub(crate) struct Watcher {
 
 impl Watcher {
     /// Returns `None` for a pipe or the like, which cannot be read twice.
-    pub(crate) fn start(source: Source, tuner: Arc<Tuner>) -> io::Result<Option<Self>> {
+    pub(crate) fn start(mut source: Source, tuner: Arc<Tuner>) -> io::Result<Option<Self>> {
         let path = path::absolute(&source.path)?;
         if path.metadata().is_ok_and(|file| !file.is_file()) {
             return Ok(None);
         }
+        source.accepted = settings::read_file(&path).unwrap_or_default();
         let (stop, stopped) = mpsc::channel();
         let log = tracing::dispatcher::get_default(Clone::clone);
         thread::Builder::new()
@@ -62,10 +79,9 @@ impl Watcher {
                 let _log = tracing::dispatcher::set_default(&log);
                 let mut settle = Settle::new();
                 while stopped.recv_timeout(POLL_INTERVAL) == Err(RecvTimeoutError::Timeout) {
-                    if let Some(reading) =
-                        settle.observe(settings::read_file(&path), Instant::now())
-                        && let Err(error) =
-                            reading.clone().and_then(|text| source.load(&text, &tuner))
+                    let reading = settle.observe(settings::read_file(&path), Instant::now());
+                    if let Some(Err(error)) =
+                        reading.cloned().map(|text| source.load(&text?, &tuner))
                     {
                         tuner.ignore_file(&error);
                     }
