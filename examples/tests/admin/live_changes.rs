@@ -1,5 +1,6 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 use penstock_examples::lab::v1::Job;
 use penstock_examples::support::{LabProvider, soon};
@@ -26,13 +27,17 @@ async fn a_thousand_random_changes_under_load_lose_no_accepted_call() {
             while !stop.load(Ordering::Relaxed) {
                 match client
                     .work(Job {
-                        sleep_us: random.u32(..4000),
+                        sleep_us: random.u32(..20_000),
                         ..Job::default()
                     })
                     .await
                 {
                     Ok(_) => answered += 1,
-                    Err(status) if status.code() == Code::ResourceExhausted => refused += 1,
+                    Err(status) if status.code() == Code::ResourceExhausted => {
+                        refused += 1;
+                        // Callers that came straight back would take the processors from the changes.
+                        tokio::time::sleep(Duration::from_millis(20)).await;
+                    }
                     Err(status) => panic!("{status:?}"),
                 }
             }

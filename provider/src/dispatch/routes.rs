@@ -74,6 +74,7 @@ impl Outcomes {
     }
 
     /// The codes that have occurred, with their counts.
+    #[cfg(feature = "admin")]
     pub(crate) fn counts(&self) -> impl Iterator<Item = (Code, u64)> {
         let counts = self.0.iter().map(|count| count.load(Ordering::Relaxed));
         ((0..).map(Code::from_i32).zip(counts)).filter(|&(_, count)| count > 0)
@@ -126,6 +127,7 @@ impl Routes {
     }
 
     /// Every route, in no particular order.
+    #[cfg(feature = "admin")]
     pub(crate) fn all(&self) -> impl Iterator<Item = &Arc<Route>> {
         (self.exports.iter()).flat_map(|routes| routes.methods.values().chain(&routes.others))
     }
