@@ -1,6 +1,5 @@
 //! Starting a consumer.
 
-use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 use std::{fmt, io};
@@ -10,7 +9,7 @@ use penstock_proto::blocking::{block_on, on_io_thread};
 use penstock_proto::descriptor::ServiceInfo;
 use penstock_proto::settings::ConfigError;
 use penstock_proto::{Request, Status};
-use penstock_registry::{Discovery, ServiceKey};
+use penstock_registry::{Discovery, Endpoint, ServiceKey};
 
 use crate::balance::Balancers;
 use crate::callbacks::Callbacks;
@@ -28,7 +27,6 @@ const STRAGGLERS: Duration = Duration::from_secs(1);
 #[must_use]
 pub struct ConsumerBuilder {
     config: Config,
-    file: Option<PathBuf>,
     discovery: Option<Arc<dyn Discovery>>,
     declared: Vec<&'static ServiceInfo>,
     interceptors: Vec<Interceptor>,
@@ -36,10 +34,9 @@ pub struct ConsumerBuilder {
 }
 
 impl ConsumerBuilder {
-    pub(crate) fn new(config: Config, file: Option<PathBuf>) -> Self {
+    pub(crate) fn new(config: Config) -> Self {
         Self {
             config,
-            file,
             discovery: None,
             declared: Vec::new(),
             interceptors: Vec::new(),
@@ -63,13 +60,13 @@ impl ConsumerBuilder {
         self
     }
 
-    /// Runs `interceptor` once for each call, on the caller's thread, after those added before.
+    /// Checks or amends each call, given its path: its metadata, or its
+    /// [`CallOptions`](crate::CallOptions).
     ///
-    /// It can change the metadata and the [`CallOptions`](crate::CallOptions), or fail the call.
-    /// The request's extensions hold a [`CalledMethod`](crate::CalledMethod).
+    /// It runs once a call, on the caller's thread, after those that were added before it.
     pub fn interceptor(
         mut self,
-        interceptor: impl Fn(Request<()>) -> Result<Request<()>, Status> + Send + Sync + 'static,
+        interceptor: impl Fn(&str, &mut Request<()>) -> Result<(), Status> + Send + Sync + 'static,
     ) -> Self {
         self.interceptors.push(Box::new(interceptor));
         self
@@ -99,7 +96,8 @@ impl ConsumerBuilder {
         runtime: fn(&Lifetime) -> io::Result<Runtime>,
         dialer: Option<Dialer>,
     ) -> Result<Consumer, ConnectError> {
-        let locate = |error: ConfigError| match &self.file {
+        let file = self.config.file.clone();
+        let locate = |error: ConfigError| match &file {
             Some(file) => error.in_file(file),
             None => error,
         };
@@ -149,6 +147,28 @@ impl ConsumerBuilder {
 }
 
 impl Consumer {
+    /// The ready providers of a service, by its full proto name, once discovery has answered and
+    /// connections have had their chance. Fails if there is none.
+    pub async fn providers(&self, service: &str) -> Result<Vec<Endpoint>, ConnectError> {
+        let declared = self
+            .core
+            .declared
+            .iter()
+            .find(|info| info.name() == service);
+        let service = self.service(service, declared.map_or(service, |info| info.java_name()))?;
+        until_ready(&self.core, service.listing())
+            .await
+            .map_err(ConnectError::NoProvider)?;
+        let listed = service.listing().current();
+        let ready = listed
+            .providers
+            .iter()
+            .filter(|(_, peer)| matches!(peer.reach(), Reach::Ready));
+        Ok(ready
+            .map(|(endpoint, _)| Endpoint::clone(endpoint))
+            .collect())
+    }
+
     async fn checked(self) -> Result<Self, ConnectError> {
         let core = &self.core;
         let services = core.declared.iter();

@@ -5,12 +5,11 @@ use std::pin::Pin;
 use std::task::{Context, Poll, Waker, ready};
 
 use bytes::{Bytes, BytesMut};
-use http::HeaderValue;
 use http_body::{Body as _, Frame as BodyFrame};
 use penstock_proto::descriptor::Shape;
 use penstock_proto::tonic::body::Body;
-use penstock_proto::wire::header::{GRPC_ENCODING, GRPC_STATUS};
-use penstock_proto::wire::{Compression, Frame, Framer, PREFIX_LEN};
+use penstock_proto::wire::header::{GRPC_ENCODING, strip_reserved};
+use penstock_proto::wire::{Compression, Frame, Framer, PREFIX_LEN, write_status};
 use penstock_proto::{Request, Status};
 
 use crate::Consumer;
@@ -113,7 +112,7 @@ async fn pump(read: Vec<Bytes>, mut body: Body, mut outbound: Outbound) {
     }
 }
 
-/// A response's body. A failure is its error, so tonic never parses what a provider wrote of one.
+/// A response's body. Its status is written anew, since tonic panics on some that providers write.
 struct Replies(Option<Receiver>);
 
 impl http_body::Body for Replies {
@@ -127,22 +126,19 @@ impl http_body::Body for Replies {
         let Some(receiver) = &mut self.0 else {
             return Poll::Ready(None);
         };
-        let last = match ready!(receiver.poll(cx, Inbound::poll_message)) {
+        let (status, metadata) = match ready!(receiver.poll(cx, Inbound::poll_message)) {
             Ok(Some(frame)) => return Poll::Ready(Some(plain(frame).map(BodyFrame::data))),
-            Ok(None) => {
-                let mut trailers = receiver
-                    .inbound
-                    .trailers()
-                    .map(std::mem::take)
-                    .unwrap_or_default();
-                penstock_proto::wire::header::strip_reserved(&mut trailers);
-                trailers.insert(GRPC_STATUS, HeaderValue::from_static("0"));
-                Ok(BodyFrame::trailers(trailers))
-            }
-            Err(status) => Err(status),
+            Ok(None) => (
+                Status::ok(""),
+                receiver.inbound.trailers().map(std::mem::take),
+            ),
+            Err(status) => (status, None),
         };
+        let mut trailers = metadata.unwrap_or_default();
+        strip_reserved(&mut trailers);
+        write_status(status, &mut trailers);
         self.0 = None;
-        Poll::Ready(Some(last))
+        Poll::Ready(Some(Ok(BodyFrame::trailers(trailers))))
     }
 }
 

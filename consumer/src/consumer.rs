@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use dashmap::DashMap;
 use penstock_proto::descriptor::ServiceInfo;
-use penstock_proto::settings::{self, ConfigError};
+use penstock_proto::settings::ConfigError;
 use penstock_proto::tonic::body::Body;
 use penstock_proto::{Request, Status};
 use penstock_registry::{Address, Discovery, List, ServiceKey};
@@ -31,7 +31,8 @@ pub struct Consumer {
     version: Option<Arc<str>>,
 }
 
-pub(crate) type Interceptor = Box<dyn Fn(Request<()>) -> Result<Request<()>, Status> + Send + Sync>;
+pub(crate) type Interceptor =
+    Box<dyn Fn(&str, &mut Request<()>) -> Result<(), Status> + Send + Sync>;
 
 /// Background tasks hold only parts of this, so that they don't keep it alive.
 pub(crate) struct Core {
@@ -65,16 +66,12 @@ impl Consumer {
 
     /// Starts from these settings.
     pub fn from_config(config: Config) -> ConsumerBuilder {
-        ConsumerBuilder::new(config, None)
+        ConsumerBuilder::new(config)
     }
 
     /// Starts from the settings in a TOML file.
     pub fn from_file(path: impl AsRef<Path>) -> Result<ConsumerBuilder, ConfigError> {
-        let path = path.as_ref();
-        Ok(ConsumerBuilder::new(
-            settings::from_file(path)?,
-            Some(path.into()),
-        ))
+        Config::from_file(path).map(Self::from_config)
     }
 
     /// A consumer whose calls go to a tower service, such as a tonic server, with no network.

@@ -34,9 +34,9 @@ mod stats;
 mod stub;
 mod transport;
 
-pub use balance::{Candidate, Candidates, LoadBalancer};
+pub use balance::{Adaptive, Candidate, Candidates, LoadBalancer};
 pub use builder::{ConnectError, ConsumerBuilder};
-pub use call::{CallOptions, CalledMethod, ServedBy};
+pub use call::{CallOptions, ServedBy};
 pub use cluster::{Absorbed, OptionalReply};
 pub use config::{Addresses, CallSettings, Cluster, Config, ServiceConfig, TlsConfig};
 pub use consumer::Consumer;

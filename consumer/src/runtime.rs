@@ -3,7 +3,7 @@
 use std::io;
 use std::time::{Duration, Instant};
 
-use penstock_proto::Cancellation;
+use penstock_proto::{Cancellation, Status};
 use tokio::runtime::{Builder, Handle};
 use tokio::time::Sleep;
 
@@ -29,6 +29,11 @@ impl Drop for Lifetime {
     fn drop(&mut self) {
         self.0.cancel();
     }
+}
+
+/// How a call ends once the runtime has stopped.
+pub(crate) fn stopped() -> Status {
+    Status::unavailable("the tokio runtime that this consumer connected on has shut down")
 }
 
 impl Runtime {

@@ -79,9 +79,12 @@ impl LoadBalancer for ConsistentHash {
     }
 }
 
-/// The better of two, by calls in flight, latency and reported load.
-#[derive(Default)]
-pub(super) struct Adaptive;
+/// The default balancer: the better of two, by calls in flight, latency and reported load.
+///
+/// A balancer of your own can leave to it the calls that it has no opinion on.
+#[derive(Debug, Default)]
+#[non_exhaustive]
+pub struct Adaptive;
 
 impl LoadBalancer for Adaptive {
     fn pick<'a>(&self, candidates: &Candidates<'a>) -> &'a Candidate {

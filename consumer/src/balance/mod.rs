@@ -9,6 +9,7 @@ use std::sync::Arc;
 
 use penstock_proto::settings::{ConfigError, one_of};
 
+pub use builtin::Adaptive;
 pub(crate) use candidates::Choices;
 pub use candidates::{Candidate, Candidates};
 
@@ -31,7 +32,7 @@ impl Default for Balancers {
             (name.to_owned(), Arc::new(|| Arc::new(B::default())))
         }
         Self(vec![
-            entry::<builtin::Adaptive>("adaptive"),
+            entry::<Adaptive>("adaptive"),
             entry::<builtin::Random>("random"),
             entry::<builtin::RoundRobin>("roundrobin"),
             entry::<builtin::LeastActive>("leastactive"),

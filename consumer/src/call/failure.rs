@@ -1,5 +1,7 @@
 //! What a failed attempt means, whoever the provider is.
 
+use std::sync::Arc;
+
 use h2::Reason;
 use http::{HeaderMap, StatusCode};
 use penstock_proto::wire::header::{GRPC_STATUS, REFUSED};
@@ -34,13 +36,22 @@ impl Failure {
         Self { status, ran }
     }
 
+    /// The proof leaves the metadata: a plain tonic handler that passed the status on would send
+    /// it to its own caller, who would take that handler never to have run.
+    fn refused(mut status: Status, refusal: Refusal) -> Self {
+        status.metadata_mut().as_mut().remove(REFUSED);
+        status.set_source(Arc::new(refusal));
+        Self::never_ran(status)
+    }
+
     pub(crate) fn is_safe_to_retry(&self, idempotent: bool) -> bool {
         self.ran == Ran::Never || (self.ran == Ran::Perhaps && idempotent)
     }
 
-    /// Withdraws the proof that the call never ran, since another attempt of it may have.
-    pub(crate) fn after_other_attempts(mut self) -> Self {
-        self.status.metadata_mut().as_mut().remove(REFUSED);
+    /// Withdraws the proof that the call never ran, since this or another attempt may have.
+    pub(crate) fn without_proof(mut self) -> Self {
+        let code = self.status.code();
+        self.status = with_code(self.status, code);
         if self.ran == Ran::Never {
             self.ran = Ran::Perhaps;
         }
@@ -64,10 +75,13 @@ impl Failure {
         if (http, status.code()) == (StatusCode::REQUEST_TIMEOUT, Code::Unknown) {
             status = with_code(status, Code::DeadlineExceeded);
         }
-        let ran = match (Refusal::of(&status), status.code()) {
-            (Some(_), _) => Ran::Never,
-            (None, Code::Unavailable) => Ran::Perhaps,
-            (None, _) => Ran::Final,
+        if let Some(refusal) = Refusal::of(&status) {
+            return Err(Self::refused(status, refusal));
+        }
+        status.metadata_mut().as_mut().remove(REFUSED);
+        let ran = match status.code() {
+            Code::Unavailable => Ran::Perhaps,
+            _ => Ran::Final,
         };
         Err(Self { status, ran })
     }
@@ -113,12 +127,11 @@ impl Failure {
                 let message = format!(
                     "Thread pool is EXHAUSTED at {provider}, a Dubbo provider that reset the call with code 500"
                 );
-                let mut status = Status::resource_exhausted(message);
-                if !whole {
-                    return status.into();
-                }
-                Refusal::Exhausted.write(status.metadata_mut().as_mut());
-                return Self::never_ran(status);
+                let status = Status::resource_exhausted(message);
+                return match whole {
+                    true => Self::refused(status, Refusal::Exhausted),
+                    false => status.into(),
+                };
             }
             None | Some(Reason::REFUSED_STREAM) => (Code::Unavailable, Ran::Perhaps),
             Some(Reason::CANCEL) => (Code::Cancelled, Ran::Perhaps),
@@ -158,6 +171,7 @@ impl From<Status> for Failure {
     }
 }
 
+/// The same status with this code, and no source.
 fn with_code(mut status: Status, code: Code) -> Status {
     let metadata = std::mem::take(status.metadata_mut());
     let details = status.details().to_vec().into();

@@ -196,7 +196,7 @@ impl Inbound {
         }
         self.headers = head.headers;
         // A stream may last for hours, and a probe needs its verdict sooner.
-        if let Some(ticket) = self.ticket.as_ref().filter(|_| !self.timed) {
+        if let Some(ticket) = self.ticket.as_ref().filter(|t| t.is_probe && !self.timed) {
             ticket.report(Outcome::Served, None, false);
         }
     }
@@ -217,6 +217,9 @@ impl Inbound {
     }
 
     fn end(&mut self, mut end: Result<HeaderMap, Failure>) {
+        if self.has_replied {
+            end = end.map_err(Failure::without_proof);
+        }
         if end.is_err() && self.is_due() {
             end = end.map_err(Failure::at_deadline);
         }

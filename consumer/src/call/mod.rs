@@ -11,7 +11,7 @@ mod watchdog;
 
 pub(crate) use failure::{Failure, Ran};
 pub(crate) use inbound::Inbound;
-pub use options::{CallOptions, CalledMethod, ServedBy};
+pub use options::{CallOptions, ServedBy};
 pub(crate) use outbound::{Outbound, ResetOnDrop};
 pub(crate) use outgoing::{Exchange, Outgoing, Target};
 pub(crate) use watchdog::Watchdog;

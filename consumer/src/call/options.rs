@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use bytes::Bytes;
-use http::uri::PathAndQuery;
 use penstock_proto::wire::Compression;
 use penstock_proto::{Request, Response};
 use penstock_registry::Address;
@@ -61,22 +60,6 @@ impl CallOptions {
         let mut request = Request::new(message);
         request.extensions_mut().insert(self);
         request
-    }
-}
-
-/// The method of the request that an interceptor sees.
-#[derive(Clone, Debug)]
-pub struct CalledMethod(pub(crate) PathAndQuery);
-
-impl CalledMethod {
-    /// Reads it from a request's extensions.
-    pub fn of<T>(request: &Request<T>) -> Option<&Self> {
-        request.extensions().get()
-    }
-
-    /// Such as `/shop.v1.Reports/Render`.
-    pub fn path(&self) -> &str {
-        self.0.path()
     }
 }
 

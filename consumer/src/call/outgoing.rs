@@ -18,7 +18,7 @@ use penstock_proto::wire::header::{
 use penstock_proto::wire::{Compression, Framer, format_timeout, parse_timeout};
 use penstock_proto::{CallScope, Request, Status};
 
-use super::{CallOptions, CalledMethod, Failure, Inbound, Watchdog};
+use super::{CallOptions, Failure, Inbound, Watchdog};
 use crate::config::header_value;
 use crate::consumer::Core;
 use crate::directory::{Route, Ticket};
@@ -73,10 +73,7 @@ impl Outgoing {
             target.map_err(|e| Status::failed_precondition(e.to_string()))?;
         route.counters.calls.increment();
         for interceptor in &core.interceptors {
-            request
-                .extensions_mut()
-                .insert(CalledMethod(route.path.clone()));
-            request = interceptor(request)?;
+            interceptor(route.path.path(), &mut request)?;
         }
         let (metadata, mut extensions, ()) = request.into_parts();
         let mut options = extensions.remove::<CallOptions>().unwrap_or_default();
@@ -160,13 +157,13 @@ impl Outgoing {
     }
 
     /// Sends the request. `None` means that the provider's connection had just gone.
-    pub(crate) fn send(&self, ticket: Ticket) -> Result<Option<Exchange>, Failure> {
+    pub(crate) fn send(&self, mut ticket: Ticket) -> Result<Option<Exchange>, Failure> {
         let mut head = http::Request::new(());
         *head.method_mut() = http::Method::POST;
         *head.version_mut() = http::Version::HTTP_2;
         *head.uri_mut() = ticket.candidate.uri().clone();
         *head.headers_mut() = self.attempt_headers();
-        let opened = ticket.candidate.peer().open(head);
+        let opened = ticket.candidate.peer().open(&mut ticket.slot, head);
         let unsendable = |error| Status::internal(format!("cannot send the request: {error}"));
         let Some(mut stream) = opened.map_err(unsendable)? else {
             return Ok(None);

@@ -98,9 +98,7 @@ impl Watchdog {
 
     fn check_runtime(&self) -> Result<(), Status> {
         match self.core.runtime.has_stopped() {
-            true => Err(Status::unavailable(
-                "the tokio runtime that this consumer connected on has shut down",
-            )),
+            true => Err(crate::runtime::stopped()),
             false => Ok(()),
         }
     }

@@ -2,7 +2,7 @@
 //!
 //! Each call earns a fraction of a token, and each retry borrows one. A call that succeeds in the
 //! end returns its tokens. So retries that help are free, and those in vain are at most
-//! `retry_budget` a call, plus what had been saved.
+//! `retry_budget` a call, plus a bounded amount saved or overdrawn.
 
 use parking_lot::Mutex;
 
@@ -19,6 +19,8 @@ pub(crate) struct Budget {
 struct Account {
     tokens: f64,
     on_loan: u32,
+    /// Whether the latest loan to end was repaid. If not, nobody waits for the others.
+    retries_help: bool,
 }
 
 /// The tokens that one call has borrowed. Dropped without [`Loan::repay`], they are spent.
@@ -41,6 +43,7 @@ impl Budget {
         let account = Account {
             tokens: STARTING_TOKENS,
             on_loan: 0,
+            retries_help: true,
         };
         Self {
             earning,
@@ -69,27 +72,39 @@ impl Account {
 impl Loan<'_> {
     pub(super) fn borrow(&mut self) -> Verdict {
         let mut account = self.budget.account.lock();
-        if account.tokens >= 1.0 {
+        // A borrower that waited would wait for other borrowers, and one that gave up would have
+        // spent its token for nothing. So it may overdraw, and later calls pay that off.
+        let floor = if self.tokens > 0 { -MOST_TOKENS } else { 0.0 };
+        if account.tokens - 1.0 >= floor {
             account.tokens -= 1.0;
             account.on_loan += 1;
             self.tokens += 1;
             Verdict::Granted
-        } else if self.tokens == 0 && account.on_loan > 0 {
-            // Borrowers don't wait, or they would wait for each other.
+        } else if self.tokens == 0 && account.on_loan > 0 && account.retries_help {
             Verdict::Later
         } else {
             Verdict::Denied
         }
     }
 
-    pub(super) fn repay(self) {
-        self.budget.account.lock().add(self.tokens.into());
+    pub(super) fn repay(mut self) {
+        self.end(true);
+    }
+
+    fn end(&mut self, is_repaid: bool) {
+        let tokens = std::mem::take(&mut self.tokens);
+        if tokens > 0 {
+            let mut account = self.budget.account.lock();
+            account.on_loan -= tokens;
+            account.retries_help = is_repaid;
+            account.add(if is_repaid { tokens.into() } else { 0.0 });
+        }
     }
 }
 
 impl Drop for Loan<'_> {
     fn drop(&mut self) {
-        self.budget.account.lock().on_loan -= self.tokens;
+        self.end(false);
     }
 }
 
@@ -119,7 +134,8 @@ mod tests {
     #[test]
     fn a_call_waits_only_for_tokens_that_may_come_back() {
         let budget = Budget::new(0.0);
-        let mut first = budget.loan();
+        let (mut first, mut second) = (budget.loan(), budget.loan());
+        assert_eq!(second.borrow(), Verdict::Granted);
         while first.borrow() == Verdict::Granted {}
         assert_eq!(budget.loan().borrow(), Verdict::Later);
         drop(first);

@@ -2,7 +2,6 @@
 
 use penstock_proto::{Code, Status};
 
-use super::budget::Verdict;
 use super::{Absorbed, run};
 use crate::Cluster;
 use crate::backoff::jittered;
@@ -24,7 +23,7 @@ pub(super) fn defer(call: &Outgoing, failure: Failure) -> Status {
         drop(place);
     });
     // The call may yet run, so whoever sees the status must not repeat it.
-    Absorbed::Deferred.mark(failure.after_other_attempts().status)
+    Absorbed::Deferred.mark(failure.without_proof().status)
 }
 
 /// Each attempt has a deadline of its own, so a time-out is worth repeating too.
@@ -36,30 +35,22 @@ fn may_repeat(call: &Outgoing, failure: &Failure) -> bool {
     }
 }
 
+/// `failbacktasks` and the period bound these retries. The budget would only lose the calls that
+/// an outage has left here.
 async fn retry(mut call: Outgoing) {
     let route = call.route.clone();
-    let mut loan = route.service.budget.loan();
-    let mut last = None;
-    for _ in 0..route.policy.retries {
-        call.core
-            .runtime
-            .sleep(jittered(route.policy.failback_period))
-            .await;
-        if loan.borrow() != Verdict::Granted {
-            route.counters.retries_denied.increment();
-            continue;
-        }
+    for left in (0..route.policy.retries).rev() {
+        let pause = jittered(route.policy.failback_period);
+        call.core.runtime.sleep(pause).await;
         route.counters.retries.increment();
         call = call.detached();
         let Err(failure) = run(&mut call, Cluster::Failback).await else {
-            return loan.repay();
+            return;
         };
-        if !may_repeat(&call, last.insert(failure)) {
-            break;
+        if left == 0 || !may_repeat(&call, &failure) {
+            let (method, status) = (&route.path, failure.status);
+            tracing::warn!(%method, %status, "giving up on a call that `failback` kept");
+            return;
         }
     }
-    let cause = last.map_or("over `retry_budget`".to_owned(), |last| {
-        last.status.to_string()
-    });
-    tracing::warn!(method = %route.path, cause, "giving up on a call that `failback` kept");
 }

@@ -2,15 +2,13 @@
 
 use std::time::{Duration, Instant};
 
-use super::Dispatch;
 use super::budget::{Loan, Verdict};
+use super::{Dispatch, LONGEST_WAIT};
 use crate::Candidate;
 use crate::backoff::Backoff;
 use crate::call::{Exchange, Failure, Ran};
 
 const PAUSES: Backoff = Backoff::new(Duration::from_millis(10), Duration::from_millis(200));
-/// The longest wait for other calls to return their tokens to the budget.
-const BUDGET_WAIT: Duration = Duration::from_secs(1);
 
 impl Dispatch<'_> {
     /// Makes an attempt, and up to `retries` more while that is safe.
@@ -54,7 +52,7 @@ impl Dispatch<'_> {
                     return Ok(exchange);
                 }
                 Err(next) if failure.ran == Ran::Never => next,
-                Err(next) => next.after_other_attempts(),
+                Err(next) => next.without_proof(),
             };
             tried.push(exchange.inbound.provider().clone());
         }
@@ -70,7 +68,7 @@ impl Dispatch<'_> {
 
     /// Whether the budget allows a retry.
     async fn borrow(self, loan: &mut Loan<'_>) -> bool {
-        let (give_up, mut backoff) = (Instant::now() + BUDGET_WAIT, PAUSES);
+        let (give_up, mut backoff) = (Instant::now() + LONGEST_WAIT, PAUSES);
         loop {
             match loan.borrow() {
                 Verdict::Granted => return true,

@@ -27,7 +27,7 @@ impl Dispatch<'_> {
         let first_reply = select_ok(replies).await;
         first_reply
             .map(|(winner, _losers)| winner)
-            .map_err(Failure::after_other_attempts)
+            .map_err(Failure::without_proof)
     }
 
     /// Calls each ready provider, even one that keeps failing or has no weight. All attempts run
@@ -52,14 +52,14 @@ impl Dispatch<'_> {
         let outcome = outcomes.await.into_iter().reduce(Result::and);
         outcome
             .expect("there is a provider")
-            .map_err(Failure::after_other_attempts)
+            .map_err(Failure::without_proof)
     }
 
     async fn call_one(self, provider: Candidate) -> Result<Exchange, Failure> {
-        let exchange = self.call.send(Ticket::take(provider.clone()).await)?;
         let address = provider.endpoint().address();
         let gone = || Status::unavailable(format!("the connection to {address} has just closed"));
-        reply(exchange.ok_or_else(gone)?).await
+        let ticket = Ticket::take(provider.clone()).await.ok_or_else(gone)?;
+        reply(self.call.send(ticket)?.ok_or_else(gone)?).await
     }
 }
 

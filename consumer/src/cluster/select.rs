@@ -12,7 +12,7 @@ use crate::directory::{Group, Ticket, View};
 use crate::transport::Reach;
 use crate::{Candidate, Candidates, Cluster};
 
-/// The longest wait for discovery or a first connection, if no deadline comes sooner.
+/// The longest wait for discovery, a first connection or a retry token, if no deadline comes sooner.
 pub(crate) const LONGEST_WAIT: Duration = Duration::from_secs(10);
 /// When no provider could be reached, a call has this many dialled again, and waits this long.
 /// So it never fails on old news, and yet fails promptly.
@@ -21,7 +21,7 @@ const REDIAL_WAIT: Duration = Duration::from_secs(1);
 
 pub(super) enum Pick {
     Taken(Ticket),
-    /// Each candidate has all the calls that `actives` allows, and this is the balancer's choice.
+    /// No candidate has room for another call, and this is the balancer's choice.
     Full(Candidate),
     Nobody,
 }
@@ -35,14 +35,16 @@ impl Dispatch<'_> {
                 pick => pick,
             };
             let ticket = match pick {
-                Pick::Taken(ticket) => ticket,
+                Pick::Taken(ticket) => Some(ticket),
                 Pick::Full(candidate) => Box::pin(self.until_room(candidate)).await,
                 Pick::Nobody => {
                     Box::pin(self.until_ready(|group| !group.ready.is_empty())).await?;
                     continue;
                 }
             };
-            if let Some(exchange) = self.call.send(ticket)? {
+            if let Some(ticket) = ticket
+                && let Some(exchange) = self.call.send(ticket)?
+            {
                 return Ok(exchange);
             }
         }
@@ -91,10 +93,10 @@ impl Dispatch<'_> {
         view.group(self.call.tag(), self.call.route.policy.force_tag)
     }
 
-    async fn until_room(self, candidate: Candidate) -> Ticket {
+    async fn until_room(self, candidate: Candidate) -> Option<Ticket> {
         waiting(
             self.call,
-            "a place within `actives`",
+            "room within `actives` or the provider's limit of streams",
             Ticket::take(candidate),
         )
         .await
@@ -136,9 +138,8 @@ impl Dispatch<'_> {
 
 /// Waits for discovery's first answer.
 pub(super) async fn until_listed(call: &Outgoing) -> Result<(), Failure> {
-    let give_up = call
-        .deadline
-        .unwrap_or_else(|| Instant::now() + LONGEST_WAIT);
+    // A call with a deadline waits for its watchdog.
+    let give_up = call.deadline.unwrap_or_else(Instant::now) + LONGEST_WAIT;
     loop {
         let changed = call.core.changes.next();
         if call.route.service.listing.current().answered {

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use penstock_proto::settings::{Value, one_of, table};
+use penstock_proto::wire::Compression;
 
 /// How calls are made. A method inherits what it leaves unset from its service, and that from
 /// `[defaults]`.
@@ -42,7 +43,7 @@ pub struct CallSettings {
     /// The time until the first probe of a provider that was taken out. Default: 1 s.
     pub eject_for: Option<Duration>,
     /// `gzip` or `zstd` for requests, each with the feature of its name. Default: `none`.
-    pub compression: Option<String>,
+    pub compression: Option<Compression>,
 }
 
 table!(CallSettings {
@@ -86,7 +87,7 @@ impl CallSettings {
         failback_period: Duration,
         eject_after: u32,
         eject_for: Duration,
-        compression: impl Into<String>,
+        compression: Compression,
     }
 }
 

@@ -17,10 +17,11 @@ mod policy;
 mod target;
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
 use std::time::Duration;
 
-use penstock_proto::settings::{ByteSize, PoolSettings, Secret, table};
+use penstock_proto::settings::{self, ByteSize, ConfigError, PoolSettings, Secret, table};
 
 pub use calls::{CallSettings, Cluster, ServiceConfig};
 pub(crate) use policy::{Policy, header_value};
@@ -44,7 +45,7 @@ pub struct Config {
     /// The time allowed to open a connection, handshakes included. Default: 3 s.
     pub connect_timeout: Option<Duration>,
     /// A connection that is silent for this long is pinged; zero means never. Default: 30 s.
-    pub keepalive: Option<Duration>,
+    pub keepalive_interval: Option<Duration>,
     /// A connection is closed if a ping goes unanswered for this long. Default: 10 s.
     pub keepalive_timeout: Option<Duration>,
     /// The time between look-ups of a `dns://` address. Default: 10 s.
@@ -61,6 +62,8 @@ pub struct Config {
     pub callbacks: PoolSettings,
     /// Turns TLS on. Needs the feature `tls`.
     pub tls: Option<TlsConfig>,
+    /// Where it was read from, for error messages.
+    pub(crate) file: Option<PathBuf>,
 }
 
 table!(Config {
@@ -69,7 +72,7 @@ table!(Config {
         check,
         connections,
         connect_timeout,
-        keepalive,
+        keepalive_interval,
         keepalive_timeout,
         dns_interval,
         max_message_size,
@@ -82,6 +85,22 @@ impl Config {
     /// Sets nothing.
     pub fn new() -> Self {
         Self::default()
+    }
+
+    /// Reads a TOML file. The paths in it are relative to its folder.
+    pub fn from_file(path: impl AsRef<Path>) -> Result<Self, ConfigError> {
+        let path = path.as_ref();
+        let mut config: Self = settings::from_file(path)?;
+        if let (Some(tls), Some(folder)) = (&mut config.tls, path.parent()) {
+            for file in [&mut tls.ca, &mut tls.cert, &mut tls.key]
+                .into_iter()
+                .flatten()
+            {
+                *file = folder.join(&*file);
+            }
+        }
+        config.file = Some(path.to_owned());
+        Ok(config)
     }
 
     /// Adds providers: anything that [`Addresses`] describes, or a `SocketAddr`.
@@ -100,7 +119,7 @@ impl Config {
         check: bool,
         connections: usize,
         connect_timeout: Duration,
-        keepalive: Duration,
+        keepalive_interval: Duration,
         keepalive_timeout: Duration,
         dns_interval: Duration,
         retry_budget: f64,
@@ -133,6 +152,15 @@ impl Config {
 
     pub(crate) fn message_limit(&self) -> usize {
         self.max_message_size.map_or(4 << 20, |size| size.0)
+    }
+}
+
+/// Reads TOML text.
+impl FromStr for Config {
+    type Err = ConfigError;
+
+    fn from_str(text: &str) -> Result<Self, ConfigError> {
+        settings::from_toml(text)
     }
 }
 

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use http::HeaderValue;
 use penstock_proto::descriptor::Shape;
-use penstock_proto::settings::{ConfigError, one_of};
+use penstock_proto::settings::ConfigError;
 use penstock_proto::wire::Compression;
 
 use super::{CallSettings, Cluster, Config};
@@ -66,7 +66,7 @@ impl Policy {
             failback_period: first!(failback_period).unwrap_or(Duration::from_secs(5)),
             eject_after: first!(eject_after).unwrap_or(5),
             eject_for: first!(eject_for).unwrap_or(Duration::from_secs(1)),
-            compression: first!(compression).map_or(Ok(Compression::None), compression)?,
+            compression: first!(compression).unwrap_or_default(),
         })
     }
 
@@ -113,16 +113,6 @@ pub(crate) fn header_value(key: &str, text: &str) -> Result<HeaderValue, ConfigE
     value.ok_or_else(|| {
         ConfigError::new(format!(
             "`{key}` travels in a header, so it must be printable ASCII, not {text:?}"
-        ))
-    })
-}
-
-fn compression(name: String) -> Result<Compression, ConfigError> {
-    let choices = [("none", "identity"), ("gzip", "gzip"), ("zstd", "zstd")];
-    let name = one_of("compression", &name, &choices).map_err(ConfigError::new)?;
-    Compression::from_name(name).ok_or_else(|| {
-        ConfigError::new(format!(
-            "compression `{name}` needs the feature `{name}` of penstock-consumer"
         ))
     })
 }

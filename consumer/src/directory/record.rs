@@ -11,6 +11,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use super::breaker::Breaker;
 use crate::Candidate;
 use crate::config::Policy;
+use crate::transport::Slot;
 
 /// Observations are forgotten once a provider has had no call for this long. That gives one that
 /// looked bad another call, and with it the chance to look better.
@@ -115,29 +116,38 @@ pub(crate) struct Ticket {
     started: Instant,
     /// Whether the provider had been forgotten, so that this attempt's latency stands alone.
     starts_afresh: bool,
+    pub(crate) is_probe: bool,
+    pub(crate) slot: Slot,
     _place: Option<OwnedSemaphorePermit>,
 }
 
 impl Ticket {
-    /// `None` if the provider has as many calls as `actives` allows.
+    /// `None` if the provider has as many calls as `actives` or its connections allow.
     pub(crate) fn try_take(candidate: &Candidate, now: Instant) -> Option<Self> {
         let place = match &candidate.record().places {
             Some(places) => Some(places.clone().try_acquire_owned().ok()?),
             None => None,
         };
-        Some(Self::new(candidate.clone(), place, now))
+        let slot = candidate.peer().try_slot()?;
+        Some(Self::new(candidate.clone(), place, slot, now))
     }
 
-    /// Waits, first come first served, until `actives` allows another call.
-    pub(crate) async fn take(candidate: Candidate) -> Self {
+    /// Waits, first come first served, until there is room. `None` if the connection goes first.
+    pub(crate) async fn take(candidate: Candidate) -> Option<Self> {
         let place = match candidate.record().places.clone() {
             Some(places) => places.acquire_owned().await.ok(),
             None => None,
         };
-        Self::new(candidate, place, Instant::now())
+        let slot = candidate.peer().slot().await?;
+        Some(Self::new(candidate, place, slot, Instant::now()))
     }
 
-    fn new(candidate: Candidate, place: Option<OwnedSemaphorePermit>, now: Instant) -> Self {
+    fn new(
+        candidate: Candidate,
+        place: Option<OwnedSemaphorePermit>,
+        slot: Slot,
+        now: Instant,
+    ) -> Self {
         let record = candidate.record();
         record.active.fetch_add(1, Ordering::Relaxed);
         let mut state = record.state.lock();
@@ -152,6 +162,8 @@ impl Ticket {
             candidate,
             started: now,
             starts_afresh,
+            is_probe,
+            slot,
             _place: place,
         }
     }

@@ -30,16 +30,32 @@ impl<T: Send + 'static> Call<T> {
     /// `[callbacks]` pool, where it may block. If that pool is full, the result waits for it.
     pub fn on_complete(self, callback: impl FnOnce(Result<T, Status>) + Send + 'static) {
         let Self { core, future } = self;
-        if core.runtime.has_stopped() {
-            // The call fails without waiting, and no task could take its result to the pool.
-            return callback(penstock_proto::blocking::block_on(future));
-        }
-        let span = tracing::Span::current();
+        let mut completion = Completion {
+            callback: Some(callback),
+            result: None,
+            span: tracing::Span::current(),
+        };
         core.runtime.clone().spawn(async move {
-            let result = future.await;
-            let completion = move || span.in_scope(|| callback(result));
-            core.callbacks.run(Box::new(completion)).await;
+            completion.result = Some(future.await);
+            core.callbacks.run(Box::new(|| drop(completion))).await;
         });
+    }
+}
+
+/// Runs its callback when dropped: on the pool, or wherever a runtime that shuts down drops it.
+struct Completion<T, F: FnOnce(Result<T, Status>)> {
+    callback: Option<F>,
+    result: Option<Result<T, Status>>,
+    span: tracing::Span,
+}
+
+impl<T, F: FnOnce(Result<T, Status>)> Drop for Completion<T, F> {
+    fn drop(&mut self) {
+        let result = self.result.take();
+        let result = result.unwrap_or_else(|| Err(crate::runtime::stopped()));
+        if let Some(callback) = self.callback.take() {
+            self.span.in_scope(|| callback(result));
+        }
     }
 }
 

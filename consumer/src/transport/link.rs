@@ -10,6 +10,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use h2::client::{Connection, ResponseFuture, SendRequest};
 use h2::{Ping, PingPong, SendStream};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::{sleep, timeout};
 
 use super::dial::Io;
@@ -18,6 +19,9 @@ use super::dial::Io;
 const STREAM_WINDOW: u32 = 1 << 20;
 /// The largest that HTTP/2 allows: it covers 2,047 stopped readers, so they stall nobody else.
 const CONNECTION_WINDOW: u32 = i32::MAX as u32;
+/// What h2 may spend on keeping small unread frames before it closes the connection: about a
+/// million of them. Its default here would be a gigabyte.
+const SMALL_FRAME_BUDGET: usize = 256 << 20;
 const MAX_HEADER_LIST: u32 = 64 << 10;
 
 /// The end of a connection that calls use. When the last clone and stream are gone, it closes.
@@ -25,6 +29,16 @@ const MAX_HEADER_LIST: u32 = 64 << 10;
 pub(super) struct Link {
     sender: SendRequest<Bytes>,
     heard: Heard,
+    /// The provider's limit of streams. h2 would queue calls beyond it, unseen and without bound.
+    pub(super) streams: Arc<Semaphore>,
+}
+
+/// The right to one stream on a connection.
+#[derive(Debug)]
+pub(crate) struct Slot {
+    /// Taken when the stream is opened.
+    pub(super) link: Option<Link>,
+    _permit: OwnedSemaphorePermit,
 }
 
 /// Set whenever the provider sends something, which makes a ping needless.
@@ -50,6 +64,24 @@ pub(crate) struct Stream {
 }
 
 impl Link {
+    pub(super) fn try_slot(&self) -> Option<Slot> {
+        let permit = self.streams.clone().try_acquire_owned().ok()?;
+        Some(self.clone().into_slot(permit))
+    }
+
+    /// Waits in turn for a slot. `None` if the connection is retired first.
+    pub(super) async fn slot(self) -> Option<Slot> {
+        let permit = self.streams.clone().acquire_owned().await.ok()?;
+        Some(self.into_slot(permit))
+    }
+
+    fn into_slot(self, permit: OwnedSemaphorePermit) -> Slot {
+        Slot {
+            link: Some(self),
+            _permit: permit,
+        }
+    }
+
     pub(super) fn open(&mut self, head: http::Request<()>) -> Result<Stream, h2::Error> {
         let (response, requests) = self.sender.send_request(head, false)?;
         Ok(Stream {
@@ -59,12 +91,15 @@ impl Link {
         })
     }
 
-    /// False after GOAWAY or a failure, and once stream ids run out.
-    pub(super) fn takes_calls(&mut self) -> bool {
-        let ready = self
+    /// Fails after GOAWAY or a failure, and once stream ids run out.
+    pub(super) fn takes_calls(&mut self) -> Result<(), h2::Error> {
+        match self
             .sender
-            .poll_ready(&mut Context::from_waker(Waker::noop()));
-        !matches!(ready, Poll::Ready(Err(_)))
+            .poll_ready(&mut Context::from_waker(Waker::noop()))
+        {
+            Poll::Ready(result) => result,
+            Poll::Pending => Ok(()),
+        }
     }
 
     pub(super) fn is(&self, other: &Self) -> bool {
@@ -83,6 +118,8 @@ pub(super) struct KeepAlive {
 #[derive(Debug)]
 pub(super) enum End {
     Closed(Option<h2::Error>),
+    /// It stays open only for the calls that it has.
+    Draining(h2::Error),
     Unresponsive,
 }
 
@@ -116,9 +153,7 @@ pub(super) async fn handshake(
         .initial_window_size(STREAM_WINDOW)
         .initial_connection_window_size(CONNECTION_WINDOW)
         .max_header_list_size(MAX_HEADER_LIST)
-        // Stream windows bound unread frames already. A budget for small ones would let a few slow
-        // readers close the connection under everyone.
-        .data_frame_budget(usize::MAX)
+        .data_frame_budget(SMALL_FRAME_BUDGET)
         .handshake(io)
         .await
         .map_err(failed)?;
@@ -131,11 +166,20 @@ pub(super) async fn handshake(
     .await?;
     let heard = Heard::default();
     let pings = connection.ping_pong().expect("taken only here");
+    let limit = connection.max_concurrent_send_streams();
+    let streams = Arc::new(Semaphore::new(limit.min(Semaphore::MAX_PERMITS)));
     let driver = Driver {
         connection,
         unresponsive: Box::pin(until_unresponsive(pings, heard.clone(), keepalive)),
     };
-    Ok((Link { sender, heard }, driver))
+    Ok((
+        Link {
+            sender,
+            heard,
+            streams,
+        },
+        driver,
+    ))
 }
 
 async fn until_unresponsive(mut pings: PingPong, heard: Heard, keepalive: KeepAlive) {

@@ -12,7 +12,7 @@ use tokio::sync::Notify;
 use tokio::sync::futures::Notified;
 
 pub(crate) use dial::{Dialer, InProcess};
-pub(crate) use link::Heard;
+pub(crate) use link::{Heard, Slot};
 pub(crate) use peer::{Lease, Peer, Peers, Reach};
 
 /// Counts the events that change which providers can be called: a new list, a connection won or
@@ -27,6 +27,11 @@ impl Changes {
     /// Call after the change is made.
     pub(crate) fn announce(&self) {
         self.count.fetch_add(1, Ordering::SeqCst);
+        self.wake();
+    }
+
+    /// For news that concerns only the calls that wait.
+    pub(crate) fn wake(&self) {
         self.waiters.notify_waiters();
     }
 

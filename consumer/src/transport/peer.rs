@@ -13,7 +13,7 @@ use penstock_registry::{Address, Endpoint};
 use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
 
-use super::link::{self, Driver, End, KeepAlive, Link, Stream};
+use super::link::{self, Driver, End, KeepAlive, Link, Slot, Stream};
 use super::{Changes, Dialer};
 use crate::Config;
 use crate::backoff::Backoff;
@@ -48,7 +48,7 @@ pub(crate) struct Lease {
 impl Peers {
     pub(crate) fn new(config: &Config, dialer: Dialer, changes: Arc<Changes>) -> Self {
         let keepalive = KeepAlive {
-            interval: config.keepalive.unwrap_or(Duration::from_secs(30)),
+            interval: config.keepalive_interval.unwrap_or(Duration::from_secs(30)),
             timeout: config.keepalive_timeout.unwrap_or(Duration::from_secs(10)),
         };
         Self {
@@ -149,24 +149,40 @@ impl Peer {
             .expect("each part is valid")
     }
 
+    /// A slot on the next connection that has one.
+    pub(crate) fn try_slot(&self) -> Option<Slot> {
+        let mut state = self.state.lock();
+        state.turn = (state.turn + 1).checked_rem(state.links.len())?;
+        let (before, after) = state.links.split_at(state.turn);
+        after.iter().chain(before).find_map(Link::try_slot)
+    }
+
+    /// Waits for a slot. `None` if the connection goes first.
+    pub(crate) async fn slot(&self) -> Option<Slot> {
+        let link = fastrand::choice(&self.state.lock().links).cloned();
+        link?.slot().await
+    }
+
     /// Opens a stream. `None` means that the connection has just gone, and nothing was sent.
-    pub(crate) fn open(&self, head: http::Request<()>) -> Result<Option<Stream>, h2::Error> {
-        let mut link = {
-            let mut state = self.state.lock();
-            if state.links.is_empty() {
-                return Ok(None);
-            }
-            state.turn = (state.turn + 1) % state.links.len();
-            state.links[state.turn].clone()
-        };
+    pub(crate) fn open(
+        &self,
+        slot: &mut Slot,
+        head: http::Request<()>,
+    ) -> Result<Option<Stream>, h2::Error> {
+        let mut link = slot.link.take().expect("a slot is used once");
         match link.open(head) {
             Ok(stream) => Ok(Some(stream)),
-            Err(error) if link.takes_calls() => Err(error),
+            Err(error) if link.takes_calls().is_ok() => Err(error),
             Err(_) => {
-                self.update(|state| state.links.retain(|other| !other.is(&link)));
+                self.withdraw(&link);
                 Ok(None)
             }
         }
+    }
+
+    fn withdraw(&self, link: &Link) {
+        self.update(|state| state.links.retain(|other| !other.is(link)));
+        link.streams.close();
     }
 
     fn update(&self, change: impl FnOnce(&mut State)) {
@@ -176,10 +192,13 @@ impl Peer {
 
     fn fail(&self, tried: Instant, cause: &str) {
         let address = self.endpoint.address();
-        if self.state.lock().failure.is_none() {
-            tracing::warn!(%address, cause, "cannot reach a provider");
+        let failure = (tried, format!("{address}: {cause}").into());
+        if self.state.lock().failure.replace(failure).is_some() {
+            // It was out already, so no view needs rebuilding.
+            return self.changes().wake();
         }
-        self.update(|state| state.failure = Some((tried, format!("{address}: {cause}").into())));
+        tracing::warn!(%address, cause, "cannot reach a provider");
+        self.changes().announce();
     }
 
     /// Keeps one connection open until the lease has `ended`.
@@ -201,13 +220,13 @@ impl Peer {
                 Ok(connection) => {
                     let (link, driver) = current.insert(connection);
                     let end = self.serve(link, driver).await;
-                    self.retire(current, end.is_none());
+                    self.retire(current, matches!(end, End::Draining(_)));
                     match end {
-                        Some(End::Unresponsive) => {
+                        End::Unresponsive => {
                             self.fail(Instant::now(), "no answer within `keepalive_timeout`");
                         }
                         // What gRPC servers say to a client that pings more than they allow.
-                        Some(End::Closed(Some(error)))
+                        End::Closed(Some(error)) | End::Draining(error)
                             if error.reason() == Some(h2::Reason::ENHANCE_YOUR_CALM) =>
                         {
                             keepalive.interval = keepalive.interval.saturating_mul(2);
@@ -236,16 +255,18 @@ impl Peer {
         timeout(limit, connecting).await.unwrap_or_else(late)
     }
 
-    /// Offers a connection to calls until it ends, or (`None`) stays open only for those it has.
-    async fn serve(&self, link: &mut Link, driver: &mut Driver) -> Option<End> {
+    /// Offers a connection to calls until it takes no more.
+    async fn serve(&self, link: &mut Link, driver: &mut Driver) -> End {
         tracing::debug!(address = %self.endpoint.address(), "connected to a provider");
         self.update(|state| {
             state.links.push(link.clone());
             state.failure = None;
         });
         poll_fn(|cx| match driver.poll(cx) {
-            Poll::Pending if !link.takes_calls() => Poll::Ready(None),
-            polled => polled.map(Some),
+            Poll::Pending => link
+                .takes_calls()
+                .map_or_else(|e| Poll::Ready(End::Draining(e)), |()| Poll::Pending),
+            ended => ended,
         })
         .await
     }
@@ -255,7 +276,7 @@ impl Peer {
         let Some((link, mut driver)) = current.take() else {
             return;
         };
-        self.update(|state| state.links.retain(|other| !other.is(&link)));
+        self.withdraw(&link);
         if drains {
             tokio::spawn(poll_fn(move |cx| driver.poll(cx)));
         }

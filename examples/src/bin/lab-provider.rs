@@ -13,7 +13,8 @@ use tracing_subscriber::filter::LevelFilter;
 
 /// Serves lab.v1.Workload and lab.v1.Control until SIGTERM or SIGINT.
 ///
-/// Once it is ready, it prints its address, alone on a line. Logs go to stderr; RUST_LOG filters them.
+/// Once it is ready, it prints its address, alone on a line, and at its end how many jobs it started.
+/// Logs go to stderr; RUST_LOG filters them.
 #[derive(Parser)]
 #[command(name = "lab-provider")]
 struct Arguments {
@@ -57,5 +58,11 @@ async fn serve(arguments: Arguments) -> Result<(), Box<dyn Error>> {
     writeln!(io::stdout(), "{}", handle.address())?;
     stop.await;
     handle.shutdown().await;
+    // Whoever read the address may have closed the pipe since.
+    let _ = writeln!(
+        io::stdout(),
+        "jobs_started {}",
+        lab.inspection().jobs_started
+    );
     Ok(())
 }

@@ -58,6 +58,13 @@ impl Process {
         assert!(status.success(), "cannot send {name} to {}", self.id());
     }
 
+    /// Blocks until the program has exited, and returns the little that it printed after its address.
+    pub fn output(mut self) -> String {
+        let stdout = self.child.stdout.take().expect("stdout is piped");
+        assert!(self.wait().success(), "the program failed");
+        std::io::read_to_string(stdout).expect("the program printed text")
+    }
+
     /// Blocks until the program has exited.
     pub fn wait(mut self) -> ExitStatus {
         wait_until("the program's exit", || {

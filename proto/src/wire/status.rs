@@ -1,8 +1,12 @@
 //! Statuses in trailers.
 
+use std::error::Error;
+use std::fmt;
+
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD_NO_PAD;
 use http::{HeaderMap, HeaderValue};
+use percent_encoding::percent_decode;
 use tonic::{Code, Status};
 
 use super::header::{self, GRPC_MESSAGE, GRPC_STATUS_DETAILS, REFUSED};
@@ -22,6 +26,14 @@ pub enum Refusal {
     Draining,
 }
 
+impl fmt::Display for Refusal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "the provider refused the call: {}", self.name())
+    }
+}
+
+impl Error for Refusal {}
+
 impl Refusal {
     /// The refusal that a call's trailers state.
     pub fn read(trailers: &HeaderMap) -> Option<Self> {
@@ -32,8 +44,11 @@ impl Refusal {
     }
 
     /// The refusal that a failed call's status states.
+    ///
+    /// A consumer moves it from the metadata to the status's source, where it stays in this process.
     pub fn of(status: &Status) -> Option<Self> {
-        Self::read(status.metadata().as_ref())
+        let source = status.source().and_then(|source| source.downcast_ref());
+        source.copied().or(Self::read(status.metadata().as_ref()))
     }
 
     /// Adds the `penstock-refused` trailer.
@@ -86,19 +101,24 @@ pub fn write_status(mut status: Status, trailers: &mut HeaderMap) {
 ///
 /// Returns `None` if there is no `grpc-status`. Details that are not base64 are left out.
 pub fn read_status(trailers: &mut HeaderMap) -> Option<Status> {
-    // tonic panics on details that it cannot decode, so it never sees them.
-    let details = trailers.remove(GRPC_STATUS_DETAILS);
-    let mut status = Status::from_header_map(trailers)?;
-    let details = details.and_then(|value| {
+    // tonic panics on details that it cannot decode, and loses the code over a message that it
+    // cannot, so it sees neither.
+    let details = trailers.remove(GRPC_STATUS_DETAILS).and_then(|value| {
         let unpadded = value.to_str().ok()?.trim_end_matches('=');
         STANDARD_NO_PAD.decode(unpadded).ok()
     });
-    if let Some(details) = details {
-        let metadata = std::mem::take(status.metadata_mut());
-        let (code, message) = (status.code(), status.message());
-        status = Status::with_details_and_metadata(code, message, details.into(), metadata);
-    }
-    Some(status)
+    let message = trailers.remove(GRPC_MESSAGE).map(|value| {
+        // Dubbo's Java provider sends Latin-1 as it is.
+        String::from_utf8(percent_decode(value.as_bytes()).collect())
+            .unwrap_or_else(|error| error.as_bytes().iter().copied().map(char::from).collect())
+    });
+    let mut status = Status::from_header_map(trailers)?;
+    Some(Status::with_details_and_metadata(
+        status.code(),
+        message.unwrap_or_default(),
+        details.unwrap_or_default().into(),
+        std::mem::take(status.metadata_mut()),
+    ))
 }
 
 /// A code's name in the gRPC specification, such as `DEADLINE_EXCEEDED`.
