@@ -38,6 +38,16 @@ pub fn compile(files: &[impl AsRef<Path>], includes: &[impl AsRef<Path>]) -> Res
     Builder::new().compile(files, includes)
 }
 
+/// Compiles `files` as [`compile`] does, and generates nothing. For the `penstock` command.
+#[doc(hidden)]
+pub fn descriptors(
+    files: &[impl AsRef<Path>],
+    includes: &[&Path],
+) -> Result<prost_reflect::DescriptorPool, Error> {
+    let files: Vec<&Path> = files.iter().map(AsRef::as_ref).collect();
+    Ok(Sources::load(&files, includes)?.pool)
+}
+
 /// Code generation with options.
 #[derive(Debug)]
 #[must_use = "nothing is generated until `compile` is called"]

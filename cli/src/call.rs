@@ -1,0 +1,131 @@
+//! `penstock call`.
+
+use std::time::Duration;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use bytes::Bytes;
+use clap::Args;
+use futures_util::{StreamExt, stream};
+use penstock_proto::metadata::MetadataMap;
+use prost_reflect::{DynamicMessage, MethodDescriptor, SerializeOptions};
+use serde::{Serialize, Serializer};
+use serde_json::json;
+
+use crate::failure::{Failure, Result};
+use crate::options::setting;
+use crate::rpc::{self, ConnectOptions, Data, Event, MethodName, ProtoOptions};
+use crate::terminal::Output;
+
+const UNARY_TIMEOUT: Duration = Duration::from_secs(30);
+
+/// Call a method, and print its replies as JSON
+///
+/// Any shape of method works. A request stream is sent as it is read, and replies are printed as
+/// they come, so `-d @-` can hold a conversation.
+#[derive(Debug, Args)]
+#[command(after_help = "\
+Examples:
+  penstock call 127.0.0.1:50051 shop.v1.Reports/Render -d '{\"id\": 7}'
+  penstock call 127.0.0.1:50051 Reports/Import -d @rows.jsonl --proto reports.proto")]
+pub(crate) struct Call {
+    #[arg(help = rpc::TARGET)]
+    target: String,
+    /// The method; its package may be left out
+    #[arg(value_name = "SERVICE/METHOD", value_parser = MethodName::parse)]
+    method: MethodName,
+    #[command(flatten)]
+    data: Data,
+    /// The time allowed for the whole call; 0 for no limit [default: 30s, or none for a stream]
+    #[arg(short, long, value_name = "TIME", value_parser = setting::<Duration>)]
+    timeout: Option<Duration>,
+    /// Also print the fields that have their default values
+    #[arg(long)]
+    defaults: bool,
+    /// Print the server's headers and trailers on stderr
+    #[arg(short, long)]
+    verbose: bool,
+    #[command(flatten)]
+    proto: ProtoOptions,
+    #[command(flatten)]
+    connect: ConnectOptions,
+}
+
+impl Call {
+    pub(crate) async fn run(self, output: Output) -> Result<()> {
+        let client = self.connect.client(&self.target);
+        let descriptor = self.proto.method(&client, &self.method).await?;
+        let requests = if descriptor.is_client_streaming() {
+            let mut messages = self.data.clone().stream(descriptor.clone());
+            stream::poll_fn(move |cx| messages.poll_recv(cx)).left_stream()
+        } else {
+            stream::iter([Ok(self.only_request(&descriptor)?)]).right_stream()
+        };
+        let streams = descriptor.is_client_streaming() || descriptor.is_server_streaming();
+        let timeout = self.timeout.or((!streams).then_some(UNARY_TIMEOUT));
+        let method = client
+            .method(&descriptor, timeout.unwrap_or_default())
+            .await?;
+        let on_event = |event: Event<'_>| match event {
+            Event::Metadata(metadata) => {
+                self.show_metadata(metadata, output);
+                Ok(())
+            }
+            Event::Reply(reply) => self.show_reply(&descriptor, reply, output),
+        };
+        let ended = method.call(requests, on_event).await;
+        if let Some(status) = ended.as_ref().err().and_then(Failure::status) {
+            self.show_metadata(status.metadata(), output);
+            if self.verbose && !status.details().is_empty() {
+                let details = BASE64_STANDARD.encode(status.details());
+                show_entry("grpc-status-details-bin", &details, output);
+            }
+        }
+        ended
+    }
+
+    fn only_request(&self, method: &MethodDescriptor) -> Result<Bytes> {
+        let [request] = <[Bytes; 1]>::try_from(self.data.all(method)?).map_err(|given| {
+            let (name, count) = (method.name(), given.len());
+            Failure::usage(format_args!(
+                "{name} takes one message, and -d holds {count}"
+            ))
+        })?;
+        Ok(request)
+    }
+
+    fn show_reply(&self, method: &MethodDescriptor, reply: Bytes, output: Output) -> Result<()> {
+        let message = DynamicMessage::decode(method.output(), reply).map_err(|error| {
+            let kind = method.output();
+            Failure::failed(format_args!(
+                "a reply is not a {}: {error}",
+                kind.full_name()
+            ))
+        })?;
+        let options = SerializeOptions::new().skip_default_fields(!self.defaults);
+        output.json(&Reply(message, options))
+    }
+
+    fn show_metadata(&self, metadata: &MetadataMap, output: Output) {
+        for (name, value) in metadata.as_ref().iter().filter(|_| self.verbose) {
+            show_entry(
+                name.as_str(),
+                &String::from_utf8_lossy(value.as_bytes()),
+                output,
+            );
+        }
+    }
+}
+
+fn show_entry(name: &str, value: &str, output: Output) {
+    let json = json!({ "metadata": { name: value } });
+    output.remark(format_args!("< {name}: {value}"), json);
+}
+
+/// Keeps the fields in the order of the `.proto`.
+struct Reply(DynamicMessage, SerializeOptions);
+
+impl Serialize for Reply {
+    fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
+        self.0.serialize_with_options(serializer, &self.1)
+    }
+}

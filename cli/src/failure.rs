@@ -1,0 +1,97 @@
+//! Why a command failed, and the exit code that says so.
+
+use std::fmt::Display;
+use std::process::ExitCode;
+
+use penstock_proto::Status;
+use penstock_proto::wire::{Refusal, code_name};
+use serde_json::json;
+
+use crate::terminal::Output;
+
+pub(crate) type Result<T> = std::result::Result<T, Failure>;
+
+#[derive(Debug)]
+pub(crate) struct Failure {
+    kind: Kind,
+    message: String,
+}
+
+#[derive(Debug)]
+enum Kind {
+    Failed,
+    Usage,
+    Unreachable,
+    Status(Status),
+    /// Whoever read the output has seen enough, as `head` does.
+    OutputClosed,
+}
+
+impl Failure {
+    fn new(kind: Kind, message: impl Display) -> Self {
+        let message = message.to_string();
+        Self { kind, message }
+    }
+
+    /// The request was sound, and the answer is no.
+    pub(crate) fn failed(message: impl Display) -> Self {
+        Self::new(Kind::Failed, message)
+    }
+
+    /// The arguments or the input are wrong.
+    pub(crate) fn usage(message: impl Display) -> Self {
+        Self::new(Kind::Usage, message)
+    }
+
+    pub(crate) fn unreachable(message: impl Display) -> Self {
+        Self::new(Kind::Unreachable, message)
+    }
+
+    pub(crate) fn output_closed() -> Self {
+        Self::new(Kind::OutputClosed, "")
+    }
+
+    /// Says what was being done.
+    pub(crate) fn during(self, what: impl Display) -> Self {
+        Self::new(self.kind, format_args!("{what}: {}", self.message))
+    }
+
+    pub(crate) fn message(&self) -> &str {
+        &self.message
+    }
+
+    /// The status of the call that failed, if one did.
+    pub(crate) fn status(&self) -> Option<&Status> {
+        match &self.kind {
+            Kind::Status(status) => Some(status),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn report(self, output: Output) -> ExitCode {
+        let exit_code = match &self.kind {
+            Kind::OutputClosed => return ExitCode::SUCCESS,
+            Kind::Failed => 1,
+            Kind::Usage => 2,
+            Kind::Unreachable => 3,
+            Kind::Status(status) => 64 + status.code() as u8,
+        };
+        let mut json = json!({ "error": self.message });
+        let mut text = self.message;
+        if let Kind::Status(status) = self.kind {
+            let (code, refusal) = (status.code(), Refusal::of(&status));
+            json["status"] = code_name(code).into();
+            json["refused"] = refusal.map(Refusal::name).into();
+            text = format!("{}: {text}", code_name(code));
+        }
+        output.remark(format_args!("error: {text}"), json);
+        ExitCode::from(exit_code)
+    }
+}
+
+impl From<Status> for Failure {
+    fn from(status: Status) -> Self {
+        let message = status.message().to_owned();
+        Self::new(Kind::Status(status), message)
+    }
+}

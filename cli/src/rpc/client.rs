@@ -1,0 +1,219 @@
+//! Connects to a target.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::Args;
+use http::{HeaderMap, HeaderName, HeaderValue};
+use penstock_consumer::{CallSettings, Config, ConnectError, Consumer, ServiceConfig, TlsConfig};
+use penstock_proto::descriptor::Shape;
+use penstock_proto::settings::ByteSize;
+use penstock_proto::wire::header::strip_reserved;
+use prost_reflect::{MethodDescriptor, ServiceDescriptor};
+use tokio::sync::OnceCell;
+
+use super::{Method, shape};
+use crate::failure::{Failure, Result};
+use crate::options::{above_zero, setting};
+
+/// The time allowed for each question to reflection.
+const REFLECTION_TIMEOUT: Duration = Duration::from_secs(30);
+
+#[derive(Debug, Args)]
+#[command(next_help_heading = "Connection")]
+pub(crate) struct ConnectOptions {
+    /// Metadata for each call and for reflection; may be repeated. A -bin value is in base64
+    #[arg(short = 'H', long = "header", value_name = "NAME: VALUE", value_parser = header)]
+    headers: Vec<(HeaderName, HeaderValue)>,
+    /// The service's Dubbo group
+    #[arg(long)]
+    group: Option<String>,
+    /// The service's Dubbo version
+    #[arg(long, alias = "version", value_name = "VERSION")]
+    service_version: Option<String>,
+    /// The service's name in a registry [default: its Java name with --proto, else SERVICE]
+    #[arg(long, value_name = "NAME")]
+    interface: Option<String>,
+    /// Use TLS, and trust the certificate authorities in this PEM file
+    #[arg(long, value_name = "FILE")]
+    ca: Option<PathBuf>,
+    /// The certificate chain to present, for mutual TLS
+    #[arg(long, value_name = "FILE", requires_all = ["ca", "key"])]
+    cert: Option<PathBuf>,
+    /// The private key of --cert
+    #[arg(long, value_name = "FILE", requires = "cert")]
+    key: Option<PathBuf>,
+    /// The name that the server's certificate must have [default: the target's host]
+    #[arg(long, value_name = "NAME", requires = "ca")]
+    server_name: Option<String>,
+    /// Connections to each provider [default: 1]
+    #[arg(long, value_name = "N", value_parser = above_zero::<usize>)]
+    connections: Option<usize>,
+    /// The time allowed to open one [default: 3s]
+    #[arg(long, value_name = "TIME", value_parser = above_zero::<Duration>)]
+    connect_timeout: Option<Duration>,
+    /// How calls are spread over providers, such as roundrobin [default: adaptive]
+    #[arg(long, value_name = "BALANCER")]
+    loadbalance: Option<String>,
+    /// Further attempts for a call that is safe to repeat
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    retries: u32,
+    /// The largest message sent or received
+    #[arg(long, value_name = "SIZE", default_value = "64MiB", value_parser = setting::<ByteSize>)]
+    max_message_size: ByteSize,
+}
+
+fn header(text: &str) -> std::result::Result<(HeaderName, HeaderValue), String> {
+    let (name, value) = text.split_once(':').ok_or("expected `name: value`")?;
+    let name = HeaderName::try_from(name.trim()).map_err(|error| error.to_string())?;
+    let value = HeaderValue::try_from(value.trim())
+        .ok()
+        .filter(|_| value.is_ascii());
+    let value =
+        value.ok_or("a value is printable ASCII; send other bytes in base64, under a -bin name")?;
+    let mut alone = HeaderMap::from_iter([(name.clone(), value.clone())]);
+    strip_reserved(&mut alone);
+    match alone.is_empty() {
+        true => Err(format!(
+            "`{name}` belongs to the protocol, and cannot be set"
+        )),
+        false => Ok((name, value)),
+    }
+}
+
+impl ConnectOptions {
+    /// Connects when it is first used.
+    pub(crate) fn client(&self, target: &str) -> Client {
+        // A tool that measures must go on calling a provider that fails.
+        let mut calls = CallSettings::new().eject_after(0).retries(self.retries);
+        calls.timeout = Some(Duration::ZERO);
+        calls.loadbalance = self.loadbalance.clone();
+        let mut config = match target.trim().starts_with("zookeeper:") {
+            true => Config::new().registry(target.trim()),
+            false => Config::new().address(target),
+        };
+        config.defaults = calls;
+        config.connections = self.connections;
+        config.connect_timeout = self.connect_timeout;
+        config.max_message_size = Some(self.max_message_size);
+        config.tls = self.ca.as_ref().map(|ca| {
+            let mut tls = TlsConfig::new(ca);
+            (tls.cert, tls.key) = (self.cert.clone(), self.key.clone());
+            tls.server_name = self.server_name.clone();
+            tls
+        });
+        Client {
+            config,
+            consumer: OnceCell::new(),
+            metadata: self.headers.iter().cloned().collect(),
+            group: self.group.clone().unwrap_or_default(),
+            version: self.service_version.clone().unwrap_or_default(),
+            interface: self.interface.clone(),
+        }
+    }
+}
+
+pub(crate) struct Client {
+    config: Config,
+    consumer: OnceCell<Consumer>,
+    metadata: HeaderMap,
+    group: String,
+    version: String,
+    interface: Option<String>,
+}
+
+impl Client {
+    /// A `timeout` of zero is none.
+    pub(crate) async fn method(
+        &self,
+        method: &MethodDescriptor,
+        timeout: Duration,
+    ) -> Result<Method> {
+        let service = method.parent_service();
+        let consumer = self
+            .export(service.full_name(), &java_name(service))
+            .await?;
+        // A registry is asked now, so that its delay is not taken for a call's.
+        consumer.providers(service.full_name()).await?;
+        let raw = consumer.method(&format!("/{}/{}", service.full_name(), method.name()));
+        Ok(Method::new(
+            raw,
+            shape(method),
+            self.metadata.clone(),
+            timeout,
+        ))
+    }
+
+    /// The method of each of these reflection services, on a provider of `subject`.
+    pub(super) async fn reflection<const N: usize>(
+        &self,
+        services: [&str; N],
+        subject: Option<&str>,
+    ) -> Result<[Method; N]> {
+        let consumer = match (&self.config.registry, subject) {
+            (None, _) => self.connect(self.config.clone()).await?.clone(),
+            // A registry does not list reflection itself.
+            (Some(_), Some(subject)) => {
+                let providers = self
+                    .export(subject, subject)
+                    .await?
+                    .providers(subject)
+                    .await?;
+                let mut config = self.config.clone();
+                config.registry = None;
+                let addresses = providers.iter().take(1).map(|provider| provider.address());
+                let config = addresses.fold(config, Config::address);
+                Consumer::from_config(config).connect().await?
+            }
+            (Some(_), None) => {
+                return Err(Failure::usage(
+                    "a registry is asked about one service at a time; add its full name",
+                ));
+            }
+        };
+        Ok(services.map(|service| {
+            let raw = consumer.method(&format!("/{service}/ServerReflectionInfo"));
+            // One question a call, so that no call outlives its answer.
+            let shape = Shape::ServerStreaming;
+            Method::new(raw, shape, self.metadata.clone(), REFLECTION_TIMEOUT)
+        }))
+    }
+
+    /// The consumer for the chosen group and version of a service.
+    async fn export(&self, service: &str, interface: &str) -> Result<Consumer> {
+        let export = ServiceConfig::new().interface(self.interface.as_deref().unwrap_or(interface));
+        let consumer = self
+            .connect(self.config.clone().service(service, export))
+            .await?;
+        Ok(consumer.with_group(&self.group).with_version(&self.version))
+    }
+
+    /// Only the first call connects.
+    async fn connect(&self, config: Config) -> Result<&Consumer> {
+        let connect = || Consumer::from_config(config).connect();
+        Ok(self.consumer.get_or_try_init(connect).await?)
+    }
+}
+
+impl From<ConnectError> for Failure {
+    fn from(error: ConnectError) -> Self {
+        match error {
+            ConnectError::Config(error) => Self::usage(error),
+            // What follows the cause is advice about a consumer's configuration.
+            ConnectError::NoProvider(cause) => {
+                Self::unreachable(cause.split("; set `check").next().unwrap_or_default())
+            }
+            error => Self::failed(error),
+        }
+    }
+}
+
+/// The name under which a Dubbo registry lists the service.
+fn java_name(service: &ServiceDescriptor) -> String {
+    let file = service.parent_file();
+    let options = file.file_descriptor_proto().options.as_ref();
+    match options.map(|options| options.java_package()) {
+        None | Some("") => service.full_name().to_owned(),
+        Some(package) => format!("{package}.{}", service.name()),
+    }
+}

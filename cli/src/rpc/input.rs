@@ -1,0 +1,102 @@
+//! Request messages, from the JSON of `-d`.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Cursor};
+use std::thread;
+
+use bytes::Bytes;
+use clap::Args;
+use prost::Message;
+use prost_reflect::{DynamicMessage, MessageDescriptor, MethodDescriptor};
+use serde_json::Value;
+use tokio::sync::mpsc;
+
+use crate::failure::{Failure, Result};
+
+const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+
+#[derive(Clone, Debug, Args)]
+pub(crate) struct Data {
+    /// The request as JSON; @FILE reads a file, and @- standard input [default: {}]
+    ///
+    /// Several messages may be given one after another, in an array, or with -d repeated.
+    #[arg(short, long, value_name = "JSON")]
+    data: Vec<String>,
+}
+
+impl Data {
+    /// Reads every message.
+    pub(crate) fn all(&self, method: &MethodDescriptor) -> Result<Vec<Bytes>> {
+        let mut messages = Vec::new();
+        self.each(method, |message| {
+            messages.push(message);
+            true
+        })?;
+        if messages.is_empty() && !method.is_client_streaming() {
+            return Err(Failure::usage("-d holds no message; `{}` is an empty one"));
+        }
+        Ok(messages)
+    }
+
+    /// Reads messages as they are needed, so a stream can be typed, or be larger than memory.
+    pub(crate) fn stream(self, method: MethodDescriptor) -> mpsc::Receiver<Result<Bytes>> {
+        let (sender, receiver) = mpsc::channel(1);
+        thread::spawn(move || {
+            let read = self.each(&method, |message| sender.blocking_send(Ok(message)).is_ok());
+            if let Err(failure) = read {
+                // If the call has ended, the rest of the input no longer matters.
+                let _ = sender.blocking_send(Err(failure));
+            }
+        });
+        receiver
+    }
+
+    /// Stops when `take` returns false.
+    fn each(&self, method: &MethodDescriptor, mut take: impl FnMut(Bytes) -> bool) -> Result<()> {
+        let kind = method.input();
+        if self.data.is_empty() && !method.is_client_streaming() {
+            take(Bytes::new());
+        }
+        let is_array = matches!(
+            kind.full_name(),
+            "google.protobuf.ListValue" | "google.protobuf.Value"
+        );
+        for data in &self.data {
+            let origin = if data.starts_with('@') { data } else { "-d" };
+            let fail = |cause: String| Failure::usage(cause).during(origin);
+            let reader = open(data).map_err(|error| fail(error.to_string()))?;
+            for value in serde_json::Deserializer::from_reader(reader).into_iter() {
+                let values = match value.map_err(|error| fail(format!("not JSON: {error}")))? {
+                    Value::Array(values) if !is_array => values,
+                    value => vec![value],
+                };
+                for value in values {
+                    if !take(encode(&kind, value).map_err(fail)?) {
+                        return Ok(());
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+fn open(data: &str) -> io::Result<Box<dyn BufRead>> {
+    let mut reader: Box<dyn BufRead> = match data.strip_prefix('@') {
+        Some("-") => Box::new(io::stdin().lock()),
+        Some(path) => Box::new(BufReader::new(File::open(path)?)),
+        None => Box::new(Cursor::new(data.to_owned())),
+    };
+    if reader.fill_buf()?.starts_with(BYTE_ORDER_MARK) {
+        reader.consume(BYTE_ORDER_MARK.len());
+    }
+    Ok(reader)
+}
+
+fn encode(kind: &MessageDescriptor, value: Value) -> std::result::Result<Bytes, String> {
+    let message = DynamicMessage::deserialize(kind.clone(), value).map_err(|error| {
+        let fields: Vec<_> = kind.fields().map(|field| field.name().to_owned()).collect();
+        format!("{error}, in {} {{{}}}", kind.full_name(), fields.join(", "))
+    })?;
+    Ok(message.encode_to_vec().into())
+}

@@ -1,0 +1,17 @@
+//! Calls to methods that are known only at run time: what `list`, `call` and `bench` share.
+
+mod client;
+mod input;
+mod method;
+mod reflection;
+mod schema;
+
+pub(crate) use client::{Client, ConnectOptions};
+pub(crate) use input::Data;
+pub(crate) use method::{Event, Method};
+pub(crate) use schema::{MethodName, ProtoOptions, Schema, shape};
+
+/// The help of every `TARGET`.
+pub(crate) const TARGET: &str = "\
+The providers: host:port, unix:/path, several of those joined by commas, dns://host:port or \
+zookeeper://host:port";
