@@ -33,6 +33,8 @@ mod runtime;
 mod stats;
 mod stub;
 mod transport;
+#[cfg(feature = "zookeeper")]
+mod zookeeper;
 
 pub use balance::{Adaptive, Candidate, Candidates, LoadBalancer};
 pub use builder::{ConnectError, ConsumerBuilder};

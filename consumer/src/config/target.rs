@@ -13,6 +13,7 @@ use super::Config;
 /// The `address` key: one entry, several joined by `,` or `;`, or an array.
 ///
 /// An entry is `host:port` or `unix:/path`, and may end in `?weight=200&tag=canary`.
+/// There, `path=name` calls every service under that name in place of its proto name.
 /// `dns://host:port` stands alone, and means every address that the name has.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Addresses(Vec<String>);
@@ -45,10 +46,19 @@ impl Config {
     fn registry_at(&self, url: &str) -> Result<Arc<dyn Discovery>, ConfigError> {
         // The rest of the URL may hold a password.
         let scheme = url.split_once("://").map_or("", |(scheme, _)| scheme);
-        Err(ConfigError::new(match scheme {
-            "zookeeper" => "this needs the feature `zookeeper` of penstock-consumer".to_owned(),
-            _ => unknown("kind of registry", scheme, ["zookeeper"]),
-        }))
+        match scheme {
+            #[cfg(feature = "zookeeper")]
+            "zookeeper" => crate::zookeeper::discovery(url, self),
+            #[cfg(not(feature = "zookeeper"))]
+            "zookeeper" => Err(ConfigError::new(
+                "this needs the feature `zookeeper` of penstock-consumer",
+            )),
+            _ => Err(ConfigError::new(unknown(
+                "kind of registry",
+                scheme,
+                ["zookeeper"],
+            ))),
+        }
     }
 
     fn addresses(&self, entries: &[String]) -> Result<Arc<dyn Discovery>, ConfigError> {
@@ -69,9 +79,10 @@ impl Config {
 
 fn endpoint(entry: &str) -> Result<Endpoint, String> {
     type Set = fn(Endpoint, &str) -> Result<Endpoint, String>;
-    let parameters: [(&str, Set); 2] = [
+    let parameters: [(&str, Set); 3] = [
         ("weight", |to, text| Ok(to.with_weight(Value::parse(text)?))),
         ("tag", |to, text| Ok(to.with_tag(text))),
+        ("path", |to, text| Ok(to.with_path(text))),
     ];
     let (address, query) = entry.split_once('?').unwrap_or((entry, ""));
     let address = address.parse::<Address>().map_err(|e| e.to_string())?;

@@ -37,7 +37,7 @@ impl Method<RawMessage, RawMessage> {
 }
 
 impl<Q: prost::Message, R: prost::Message + Default> Method<Q, R> {
-    pub(super) fn protobuf(core: Arc<Core>, target: Result<Target, ConfigError>) -> Self {
+    pub(crate) fn protobuf(core: Arc<Core>, target: Result<Target, ConfigError>) -> Self {
         Self {
             core,
             target,

@@ -14,11 +14,13 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::{sleep, timeout};
 
 use super::dial::Io;
+use super::mend::Mended;
 
 /// What a stream whose reader has stopped can hold.
 const STREAM_WINDOW: u32 = 1 << 20;
-/// The largest that HTTP/2 allows: it covers 2,047 stopped readers, so they stall nobody else.
-const CONNECTION_WINDOW: u32 = i32::MAX as u32;
+/// Covers 1,023 stopped readers, so they stall nobody else. It is half of what HTTP/2 allows, since
+/// Java Dubbo adds its own window to it, and closes the connection if the sum overflows.
+const CONNECTION_WINDOW: u32 = 1 << 30;
 /// What h2 may spend on keeping small unread frames before it closes the connection: about a
 /// million of them. Its default here would be a gigabyte.
 const SMALL_FRAME_BUDGET: usize = 256 << 20;
@@ -125,7 +127,7 @@ pub(super) enum End {
 
 /// The end of a connection that does its I/O. Dropping it fails the streams that are left.
 pub(super) struct Driver {
-    connection: Connection<Box<dyn Io>, Bytes>,
+    connection: Connection<Mended<Box<dyn Io>>, Bytes>,
     unresponsive: Pin<Box<dyn Future<Output = ()> + Send>>,
 }
 
@@ -154,7 +156,7 @@ pub(super) async fn handshake(
         .initial_connection_window_size(CONNECTION_WINDOW)
         .max_header_list_size(MAX_HEADER_LIST)
         .data_frame_budget(SMALL_FRAME_BUDGET)
-        .handshake(io)
+        .handshake(Mended::new(io))
         .await
         .map_err(failed)?;
     poll_fn(|cx| match Pin::new(&mut connection).poll(cx) {

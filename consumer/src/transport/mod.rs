@@ -2,6 +2,7 @@
 
 mod dial;
 mod link;
+mod mend;
 mod peer;
 #[cfg(feature = "tls")]
 mod tls;
