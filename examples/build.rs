@@ -24,6 +24,16 @@ fn main() -> Result<(), Box<dyn Error>> {
     plain_tonic("counter", tonic())?;
     plain_tonic("lab", tonic().extern_path(".lab.v1", "crate::lab::v1"))?;
 
+    // The services that `tests/dubbo` shares with its Java peers.
+    let fleet = "../peers/dubbo/src/main/proto";
+    Builder::new().name("fleet").compile(
+        &[
+            format!("{fleet}/twin.proto"),
+            format!("{fleet}/fleet.proto"),
+        ],
+        &[fleet],
+    )?;
+
     awkward_files()
 }
 

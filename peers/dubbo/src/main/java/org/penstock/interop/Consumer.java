@@ -11,11 +11,10 @@ import org.penstock.interop.api.Twin;
 
 /** A Dubbo consumer. Every setting that a command does not name has its default. */
 public final class Consumer {
-  private record Reference(
-      String service, String url, String group, String version, Map<String, String> parameters) {}
+  private record Reference(String service, String url, String group, String version) {}
 
   private final Map<Reference, Probe> references = new HashMap<>();
-  private Load load;
+  private Load load = new Load();
 
   private Consumer() {}
 
@@ -32,12 +31,13 @@ public final class Consumer {
     Call.Plan plan = Commands.JSON.fromJson(command, Call.Plan.class);
     return switch (name) {
       case "call" -> Call.make(probe(command), plan);
-      case "load" -> {
-        load = new Load(probe(command), plan);
-        yield load.tally();
-      }
+      case "load" -> load.add(probe(command), plan);
       case "tally" -> load.tally();
-      case "stop" -> load.stop();
+      case "stop" -> {
+        Load stopping = load;
+        load = new Load();
+        yield stopping.stop();
+      }
       default -> throw new IllegalArgumentException(name);
     };
   }
@@ -53,7 +53,6 @@ public final class Consumer {
     config.setUrl(reference.url);
     config.setGroup(reference.group);
     config.setVersion(reference.version);
-    config.setParameters(reference.parameters);
     Object stub = config.get();
     return stub instanceof Twin twin ? Twins.call(twin) : (Probe) stub;
   }

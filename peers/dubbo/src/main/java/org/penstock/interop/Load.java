@@ -7,9 +7,9 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.locks.LockSupport;
 import org.penstock.interop.api.Probe;
 
-/** Repeats a call from a few threads, and counts who answered and what failed. */
+/** Repeats calls from a few threads, and counts who answered and what failed. */
 final class Load {
-  private static final int THREADS = 4;
+  private static final int THREADS_PER_CALL = 2;
   private static final int MOST_CALLS_PER_THREAD = 20_000;
   private static final long PAUSE_NS = 10_000_000;
 
@@ -19,11 +19,13 @@ final class Load {
   private final List<Thread> threads = new ArrayList<>();
   private volatile boolean stopped;
 
-  Load(Probe probe, Call.Plan plan) {
-    for (int i = 0; i < THREADS; i++) {
-      threads.add(new Thread(() -> repeat(probe, plan)));
+  Tally add(Probe probe, Call.Plan plan) {
+    for (int i = 0; i < THREADS_PER_CALL; i++) {
+      Thread thread = new Thread(() -> repeat(probe, plan));
+      threads.add(thread);
+      thread.start();
     }
-    threads.forEach(Thread::start);
+    return tally;
   }
 
   Tally tally() {

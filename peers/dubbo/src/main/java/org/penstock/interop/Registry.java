@@ -2,10 +2,11 @@ package org.penstock.interop;
 
 import java.io.File;
 import java.net.InetSocketAddress;
+import java.util.List;
 import org.apache.zookeeper.server.ServerCnxnFactory;
 import org.apache.zookeeper.server.ZooKeeperServer;
 
-/** A standalone ZooKeeper server that expires a session on command. */
+/** A standalone ZooKeeper server that expires its newest sessions on command. */
 public final class Registry {
   private static final int TICK_MS = 500;
   private static final int LONGEST_SESSION_MS = 60_000;
@@ -21,8 +22,11 @@ public final class Registry {
     ServerCnxnFactory.createFactory(address, 0).startup(server);
     Commands.serve(
         (name, command) -> {
-          server.expire(command.get("session").getAsLong());
-          return "expired";
+          long after = command.get("after").getAsLong();
+          List<Long> sessions =
+              server.getZKDatabase().getSessions().stream().filter(id -> id > after).toList();
+          sessions.forEach(server::expire);
+          return sessions.size();
         });
   }
 }

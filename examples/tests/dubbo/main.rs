@@ -1,0 +1,15 @@
+//! Penstock in a fleet with Apache Dubbo and ZooKeeper. `peers/dubbo/run` builds the Java side and
+//! runs this on a host of its own, one test at a time.
+
+mod calls;
+mod java_errors;
+mod levels;
+mod registry;
+mod restarts;
+mod sharing;
+mod support;
+
+#[allow(missing_docs, unreachable_pub, dead_code)]
+mod generated {
+    penstock_proto::include_protos!("fleet");
+}

@@ -1,0 +1,97 @@
+//! Members of the fleet come and go under load, and no call fails.
+
+use crate::support::*;
+
+/// Java finds one of them at interface level, and the other at application level.
+fn exports(group: &'static str) -> [Export; 2] {
+    Service::BOTH.map(|service| Export {
+        // What is tested here must not depend on how busy the machine is.
+        timeout: Some(30_000),
+        ..service.group(group).warm()
+    })
+}
+
+pub(crate) fn java_exports() -> Vec<Export> {
+    ["restart", "outage", "expiry"].map(exports).concat()
+}
+
+/// With the default notice.
+fn join(group: &'static str, port: u16) -> RustProvider {
+    let config = RustProvider::config(&FLEET.zookeeper.url());
+    RustProvider::start_with(config, port, &exports(group)).unwrap()
+}
+
+fn load(group: &'static str) -> Load<'static> {
+    let rust = RustConsumer::random(&FLEET.zookeeper.url());
+    Load::start(
+        &FLEET.java_consumer,
+        rust,
+        &exports(group).map(Export::found),
+    )
+}
+
+/// The sessions that hold a provider's instance node and its interface-level nodes, if all exist.
+fn owners(provider: &RustProvider) -> Option<Vec<i64>> {
+    let session = FLEET.zookeeper.session();
+    let folders = Service::BOTH.map(|it| format!("/dubbo/{}/providers", it.interface()));
+    let owner = |folder: &str| {
+        let name = session.entries(folder, provider.port).pop()?;
+        session.owner(&format!("{folder}/{name}"))
+    };
+    let folders = folders.iter().map(String::as_str);
+    folders.chain(["/services/shop"]).map(owner).collect()
+}
+
+#[test]
+fn restarting_the_rust_provider_fails_no_call() {
+    let port = free_port();
+    let first = join("restart", port);
+    let load = load("restart");
+    load.reaches("rust");
+
+    drop(first);
+    load.reaches("java");
+
+    let _second = join("restart", port);
+    load.reaches("rust");
+    load.stop();
+}
+
+#[test]
+fn restarting_zookeeper_fails_no_call() {
+    let first = join("outage", free_port());
+    let load = load("outage");
+
+    FLEET.zookeeper.kill();
+    load.reaches("rust");
+    load.reaches("java");
+    FLEET.zookeeper.resume();
+    eventually("the provider is listed", || owners(&first).is_some());
+
+    // Only consumers that follow the registry again can find its replacement.
+    let _second = RustProvider::start(&FLEET.zookeeper.url(), &exports("outage"));
+    drop(first);
+    load.reaches("rust");
+    load.stop();
+}
+
+#[test]
+fn expiring_our_sessions_fails_no_call_and_the_registration_comes_back() {
+    let mark = FLEET.zookeeper.session();
+    let provider = RustProvider::start(&FLEET.zookeeper.url(), &exports("expiry"));
+    let load = load("expiry");
+    let expired = owners(&provider).unwrap()[0];
+
+    let sessions = FLEET.zookeeper.expire_after(&mark);
+    assert!(
+        sessions > exports("expiry").len(),
+        "a provider and consumers"
+    );
+    eventually("a new session lists the provider", || {
+        owners(&provider).is_some_and(|owners| !owners.contains(&expired))
+    });
+    // Java may hear of the gap at once and of the return only later, so one round could be early.
+    load.reaches("java");
+    load.reaches("rust");
+    load.stop();
+}
