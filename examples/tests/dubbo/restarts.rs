@@ -66,10 +66,12 @@ fn restarting_zookeeper_fails_no_call() {
     load.reaches("rust");
     load.reaches("java");
     FLEET.zookeeper.resume();
-    eventually("the provider is listed", || owners(&first).is_some());
+    assert!(owners(&first).is_some(), "it is listed again");
 
     // Only consumers that follow the registry again can find its replacement.
     let _second = RustProvider::start(&FLEET.zookeeper.url(), &exports("outage"));
+    first.health().set_online(false);
+    eventually("its session withdraws it", || owners(&first).is_none());
     drop(first);
     load.reaches("rust");
     load.stop();
@@ -91,7 +93,8 @@ fn expiring_our_sessions_fails_no_call_and_the_registration_comes_back() {
         owners(&provider).is_some_and(|owners| !owners.contains(&expired))
     });
     // Java may hear of the gap at once and of the return only later, so one round could be early.
-    load.reaches("java");
-    load.reaches("rust");
+    for side in ["rust", "java", "rust"] {
+        load.reaches(side);
+    }
     load.stop();
 }
