@@ -1,20 +1,22 @@
 //! A provider that is running.
 
 use std::net::SocketAddr;
+use std::sync::Arc;
 
+use penstock_threadpool::Pool;
 use tokio::sync::watch;
 
+use crate::dispatch::Routes;
 use crate::shutdown::Running;
 use crate::{Health, Pools, ShutdownReport};
 
 /// A running provider. Dropping the handle begins a graceful shutdown in the background.
-#[derive(Debug)]
 #[must_use = "the provider shuts down when its handle is dropped"]
 pub struct ProviderHandle {
     address: String,
     local_addr: Option<SocketAddr>,
     admin_addr: Option<SocketAddr>,
-    pools: Pools,
+    routes: Arc<Routes>,
     health: Health,
     stop: watch::Sender<bool>,
     report: watch::Receiver<Option<ShutdownReport>>,
@@ -28,7 +30,7 @@ impl ProviderHandle {
             address,
             local_addr,
             admin_addr: running.operations.admin_addr,
-            pools: running.routes.shared.pools.clone(),
+            routes: running.routes.clone(),
             health: running.health.clone(),
             stop,
             report,
@@ -58,7 +60,14 @@ impl ProviderHandle {
 
     /// The pools, with their statistics.
     pub fn pools(&self) -> &Pools {
-        &self.pools
+        &self.routes.shared.pools
+    }
+
+    /// The pool that runs a method, such as `Render` of `shop.v1.Reports`, for a caller that names
+    /// no group or version. `None` if the method is `direct`, or if there is no such method.
+    pub fn pool_of(&self, service: &str, method: &str) -> Option<&Pool> {
+        let route = self.routes.route(service, method, &http::HeaderMap::new());
+        route.ok()?.pool.as_ref()
     }
 
     /// What the health service reports.
@@ -79,5 +88,13 @@ impl ProviderHandle {
             let done = report.wait_for(Option::is_some).await.ok();
             done.and_then(|report| report.clone()).unwrap_or_default()
         }
+    }
+}
+
+impl std::fmt::Debug for ProviderHandle {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("ProviderHandle")
+            .field("address", &self.address)
+            .finish_non_exhaustive()
     }
 }

@@ -4,10 +4,7 @@ mod handlers;
 
 use std::sync::Arc;
 
-use penstock_provider::{
-    Model, PoolSettings, Pools, Provider, ProviderHandle, Service, StartError,
-};
-use penstock_threadpool::Pool;
+use penstock_provider::{Model, PoolSettings, Provider, ProviderHandle, Service, StartError};
 
 mod generated {
     penstock_proto::include_protos!("lab");
@@ -41,16 +38,9 @@ impl Lab {
     pub async fn serve(self: &Arc<Self>, provider: Provider) -> Result<ProviderHandle, StartError> {
         let provider = provider.service(self.workload()).service(self.control());
         let handle = provider.start().await?;
-        if let Some(pool) = workload_pool(handle.pools()) {
+        if let Some(pool) = handle.pool_of(v1::WORKLOAD_SERVICE.name(), "Work") {
             self.pool.get_or_init(|| pool.clone());
         }
         Ok(handle)
     }
-}
-
-/// Workload's own pool or, if it has none, the only pool under `[pools]`.
-fn workload_pool(pools: &Pools) -> Option<&Pool> {
-    let mut named = pools.iter().filter(|pool| !pool.name().contains("lab.v1."));
-    let only_named = named.next().filter(|_| named.next().is_none());
-    pools.get(v1::WORKLOAD_SERVICE.name()).or(only_named)
 }

@@ -22,7 +22,8 @@ type Tally = BTreeMap<(&'static str, &'static str), u64>;
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 1)]
 async fn a_mixed_load_is_accounted_for_and_leaks_nothing() {
-    let calls: usize = std::env::var("SOAK_CALLS").map_or(scaled(160_000), |text| text.parse().unwrap());
+    let calls: usize =
+        std::env::var("SOAK_CALLS").map_or(scaled(160_000), |text| text.parse().unwrap());
     let toml = format!(
         "[services.'{WORKLOAD}']\nthreadpool = 'eager'\nthreads = {THREADS}\nqueues = {QUEUE}\n\
          alive = '100ms'\nexecutes = {}\n[services.'lab.v1.Control']\nthreadpool = 'single'",

@@ -45,8 +45,9 @@ async fn running_out_of_file_descriptors_is_survived() {
     for _ in 0..60 {
         sockets.push(TcpStream::connect(process.address()).await.unwrap());
     }
-    eventually("every descriptor is taken", || {
-        entries(&process, "fd") == 40
+    let last = format!("/proc/{}/fd/39", process.id());
+    eventually("the last descriptor is taken", || {
+        std::fs::read_link(&last).is_ok()
     })
     .await;
     client.call::<()>("Echo", &()).await.unwrap();

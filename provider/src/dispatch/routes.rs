@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use http::HeaderMap;
 use penstock_proto::descriptor::Shape;
 use penstock_proto::wire::header;
 use penstock_threadpool::Pool;
@@ -139,23 +140,31 @@ impl Routes {
 
     pub(crate) fn find(&self, request: &Request) -> Result<&Arc<Route>, Status> {
         let (service, method) = split(request.uri().path());
-        let found = self.select(service, request).and_then(|routes| {
-            let route = routes.methods.get(method).or(routes.others.as_ref());
-            route.ok_or_else(|| format!("{service} has no method {method:?}"))
-        });
-        found.map_err(|cause| {
-            self.unrouted.count(Code::Unimplemented);
-            Status::unimplemented(cause)
-        })
+        self.route(service, method, request.headers())
+            .map_err(|cause| {
+                self.unrouted.count(Code::Unimplemented);
+                Status::unimplemented(cause)
+            })
+    }
+
+    pub(crate) fn route(
+        &self,
+        service: &str,
+        method: &str,
+        headers: &HeaderMap,
+    ) -> Result<&Arc<Route>, String> {
+        let routes = self.select(service, headers)?;
+        let route = routes.methods.get(method).or(routes.others.as_ref());
+        route.ok_or_else(|| format!("{service} has no method {method:?}"))
     }
 
     /// The export with the request's group and version. Failing that, one that has neither serves
     /// every caller, and a caller that names neither gets the first.
-    fn select(&self, service: &str, request: &Request) -> Result<&ExportRoutes, String> {
+    fn select(&self, service: &str, headers: &HeaderMap) -> Result<&ExportRoutes, String> {
         let positions = self.by_name.get(service);
         let positions = positions.ok_or_else(|| format!("there is no service {service:?}"))?;
         let candidates = || positions.iter().map(|&position| &self.exports[position]);
-        let sent = |name| request.headers().get(name).map(|value| value.as_bytes());
+        let sent = |name| headers.get(name).map(|value| value.as_bytes());
         let with = |wanted| candidates().find(|routes| routes.export.selector() == wanted);
 
         let wanted = selector(sent(header::GROUP), sent(header::VERSION));
