@@ -50,7 +50,11 @@ impl Announcing {
     pub(crate) async fn start(self, health: Health) -> Result<Announced, StartError> {
         let announcement = self.announcer.announce(&self.instance);
         let mut announcement = announcement.map_err(StartError::Announce)?;
-        announcement.listed().await.map_err(StartError::Announce)?;
+        if let Err(error) = announcement.listed().await {
+            // Part of it may be listed, and the process is likely to end next.
+            withdraw(announcement).await;
+            return Err(StartError::Announce(error));
+        }
         let (application, address) = (self.instance.application(), self.instance.address());
         tracing::info!("announcing {application} at {address}");
         Ok(Announced(tokio::spawn(self.follow(announcement, health))))
@@ -60,10 +64,8 @@ impl Announcing {
         let mut announcement = Some(first);
         loop {
             health.until_offline().await;
-            if let Some(announcement) = announcement
-                && (tokio::time::timeout(WITHDRAWAL, announcement.withdraw()).await).is_err()
-            {
-                tracing::warn!("the registry does not answer, and may still list this provider");
+            if let Some(announcement) = announcement {
+                withdraw(announcement).await;
             }
             if !health.until_online().await {
                 return;
@@ -72,6 +74,12 @@ impl Announcing {
                 .inspect_err(|error| tracing::error!("online, but not announced: {error}"))
                 .ok();
         }
+    }
+}
+
+async fn withdraw(announcement: Box<dyn Announcement>) {
+    if (tokio::time::timeout(WITHDRAWAL, announcement.withdraw()).await).is_err() {
+        tracing::warn!("the registry does not answer, and may still list this provider");
     }
 }
 

@@ -101,8 +101,12 @@ async fn the_listing_follows_the_online_switch_and_ends_before_the_port_closes()
 
 #[tokio::test]
 async fn a_provider_that_cannot_be_listed_does_not_start() {
-    let (provider, _events) = provider(true);
-    let message = provider.start().await.unwrap_err().to_string();
+    let (provider, mut events) = provider(true);
+    let (started, ()) = tokio::join!(provider.start(), async {
+        announced(&mut events).await;
+        drop(withdrawing(&mut events).await);
+    });
+    let message = started.unwrap_err().to_string();
     assert_eq!(message, "cannot announce this provider: no room");
 }
 

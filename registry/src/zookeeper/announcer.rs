@@ -1,6 +1,7 @@
 //! Keeping an instance's nodes in place, through lost connections and sessions.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use tokio::sync::{oneshot, watch};
@@ -13,6 +14,9 @@ use super::mirror::{Mirror, Part};
 use super::session::{self, Failure};
 use super::settings::Settings;
 use crate::{AnnounceError, Announcement};
+
+/// With `check=false`, enough for a healthy server to list us or to turn down our credentials.
+const UNCHECKED_WAIT: Duration = Duration::from_secs(1);
 
 pub(super) fn start(settings: Arc<Settings>, nodes: Nodes) -> impl Announcement {
     let (report, progress) = watch::channel(None);
@@ -58,7 +62,11 @@ impl Announcement for Listing {
                 Some(Err(failure)) => failure.is_denial() || !settings.check,
                 None => false,
             });
-            drop(tokio::time::timeout(settings.start_timeout, decided).await);
+            let patience = match settings.check {
+                true => settings.start_timeout,
+                false => settings.start_timeout.min(UNCHECKED_WAIT),
+            };
+            drop(tokio::time::timeout(patience, decided).await);
             let problem = match &*self.progress.borrow() {
                 Some(Ok(())) => return Ok(()),
                 Some(Err(denial)) if denial.is_denial() => {
@@ -114,7 +122,11 @@ impl Keeper {
         let mut listed = false;
         loop {
             let parts = self.nodes.iter().map(|node| Part::Data(node.path.clone()));
-            mirror.load(parts.collect()).await?;
+            // One node that we may not read must not keep the others out.
+            let denial = match mirror.load(parts.collect()).await {
+                Err(failure) if !failure.is_denial() => return Err(failure),
+                loaded => loaded,
+            };
             let mut in_place = true;
             for node in &self.nodes {
                 let found = mirror.data(&node.path);
@@ -125,6 +137,7 @@ impl Keeper {
                     Err(error) => return Err(Failure::to("write", &node.path)(error)),
                 }
             }
+            denial?;
             if in_place && !listed {
                 listed = true;
                 self.failures = 0;
@@ -147,7 +160,15 @@ impl Keeper {
     async fn remove(self) {
         let Some(client) = &self.client else { return };
         for node in &self.nodes {
-            while delete_if_ours(client, &node.path).await == Err(Error::ConnectionLoss) {}
+            while let Err(error) = delete_if_ours(client, &node.path).await {
+                if matches!(error, Error::NoNode | Error::NoAuth) {
+                    break;
+                }
+                if client.state().is_terminated() {
+                    return warn!("ZooKeeper may list this provider until its session expires");
+                }
+                tokio::time::sleep(session::pause(1)).await;
+            }
         }
         info!(servers = self.settings.servers, "withdrawn from ZooKeeper");
     }

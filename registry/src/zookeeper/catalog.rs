@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::future::BoxFuture;
+use futures_util::future::{BoxFuture, select_ok};
 use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
 use penstock_proto::{Request, Status};
@@ -16,6 +16,9 @@ use super::session;
 use crate::Address;
 
 const FETCH_TIMEOUT: Duration = Duration::from_secs(5);
+
+/// More than one, since a crashed instance stays listed for a while.
+const ASKED_AT_ONCE: usize = 3;
 
 pub(super) type Fetch = Arc<
     dyn Fn(Address, Request<MetadataRequest>) -> BoxFuture<'static, Result<Metadata, Status>>
@@ -59,8 +62,8 @@ impl Catalog {
                 Some(&Entry::Failed { failures }) => failures,
                 Some(_) => continue,
             };
-            let address = addresses[fastrand::usize(..addresses.len())];
-            self.ask(address.clone(), revision.clone(), failures);
+            let asked = fastrand::choose_multiple(addresses.into_iter().cloned(), ASKED_AT_ONCE);
+            self.ask(asked, revision.clone(), failures);
         }
     }
 
@@ -101,7 +104,7 @@ impl Catalog {
         }
     }
 
-    fn ask(&mut self, address: Address, revision: Revision, failures: u32) {
+    fn ask(&mut self, addresses: Vec<Address>, revision: Revision, failures: u32) {
         self.entries
             .insert(revision.clone(), Entry::Asking { failures });
         let fetch = Arc::clone(&self.fetch);
@@ -109,18 +112,25 @@ impl Catalog {
             if failures > 0 {
                 tokio::time::sleep(session::pause(failures)).await;
             }
-            let call = fetch(address.clone(), MetadataRequest::about(&revision));
-            let reply = match tokio::time::timeout(FETCH_TIMEOUT, call).await {
-                Ok(Ok(metadata)) if metadata.revision == revision.id => Ok(metadata),
-                Ok(Ok(_)) => Err("it answered for another revision".to_owned()),
-                Ok(Err(status)) => Err(status.message().to_owned()),
-                Err(_) => Err(format!("no answer in {FETCH_TIMEOUT:?}")),
-            };
-            let explain = |cause| format!("cannot learn what {address} exports: {cause}");
-            (revision, reply.map_err(explain))
+            let calls = addresses
+                .into_iter()
+                .map(|at| ask_one(&fetch, at, &revision).boxed());
+            let reply = select_ok(calls).await.map(|(metadata, _)| metadata);
+            (revision, reply)
         };
         self.fetches.push(asking.boxed());
     }
+}
+
+async fn ask_one(fetch: &Fetch, address: Address, revision: &Revision) -> Result<Metadata, String> {
+    let call = fetch(address.clone(), MetadataRequest::about(revision));
+    let cause = match tokio::time::timeout(FETCH_TIMEOUT, call).await {
+        Ok(Ok(metadata)) if metadata.revision == revision.id => return Ok(metadata),
+        Ok(Ok(_)) => "it answered for another revision".to_owned(),
+        Ok(Err(status)) => status.message().to_owned(),
+        Err(_) => format!("no answer in {FETCH_TIMEOUT:?}"),
+    };
+    Err(format!("cannot learn what {address} exports: {cause}"))
 }
 
 #[cfg(test)]
@@ -160,6 +170,16 @@ mod tests {
         }
         catalog.want(&[]);
         assert_eq!(catalog.get(&revision), None);
+    }
+
+    #[tokio::test]
+    async fn a_crashed_instance_does_not_hide_its_sibling() {
+        let ((a, metadata), (b, _)) = (instance("a"), instance("b"));
+        let revision = a.revision.clone();
+        let mut catalog = catalog(vec![Ok(metadata.clone()), Err(Status::unavailable("down"))]);
+        catalog.want(&[a, b]);
+        catalog.first_answers().await;
+        assert_eq!(catalog.get(&revision), Some(&metadata));
     }
 
     #[tokio::test]

@@ -6,10 +6,14 @@ use zookeeper_client::{Client, Error};
 
 use super::settings::Settings;
 
+/// How long one server may stay silent before the next is tried.
+const SILENCE: Duration = Duration::from_secs(5);
+
 /// Opens a session, trying each server once.
 pub(super) async fn connect(settings: &Settings) -> Result<Client, Failure> {
     let mut connector = Client::connector()
         .with_session_timeout(settings.session_timeout)
+        .with_connection_timeout(SILENCE.min(settings.session_timeout * 2 / 5))
         .with_fail_eagerly();
     if let Some(credentials) = &settings.credentials {
         connector = connector.with_auth("digest", credentials.expose().as_bytes());

@@ -121,6 +121,10 @@ impl FromStr for Settings {
             Some((scheme, rest)) if scheme.eq_ignore_ascii_case("zookeeper") => rest,
             _ => return Err(UrlError("write `zookeeper://host:port`".into())),
         };
+        if rest.contains("?password=") || rest.contains("&password=") {
+            let advice = "`password` is not a parameter; write `user:password@` before the host";
+            return Err(UrlError(advice.into()));
+        }
         // The last `@`, so that no part of a password is ever taken for a host, and quoted.
         let (credentials, rest) = match rest.rsplit_once('@') {
             Some((user, rest)) => (Some(credentials(user).map_err(UrlError)?), rest),
@@ -224,7 +228,7 @@ mod tests {
             ("zookeeper://u:hush@a:0", "`a:0`"),
             ("zookeeper://u:hush@a:1/root", "?group="),
             ("zookeeper://u:hush@a:1?sesion=1", "session"),
-            ("zookeeper://a:1?password=hush", "`password`"),
+            ("zookeeper://a:1?username=u&password=p@hush", "`password`"),
             ("zookeeper://a:1?session=0", "more than 0"),
             ("zookeeper://a:1?group=a/../b", "`group`"),
             ("zookeeper://a:1?register-mode=both", "instance"),
