@@ -35,7 +35,7 @@ fn share(service: Service, java: &[&str], rust: &str, root: &str) {
 fn application_level_alone_is_enough_with_the_metadata_service() {
     let java = [
         "dubbo.application.register-mode=instance",
-        "dubbo.provider.use-java-package-as-path=true",
+        "peer.java-paths=true",
     ];
     let rust = "register-mode=instance&use-java-package-as-path=true";
     share(Service::Probe, &java, rust, "served");

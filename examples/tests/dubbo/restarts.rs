@@ -85,10 +85,7 @@ fn expiring_our_sessions_fails_no_call_and_the_registration_comes_back() {
     let expired = owners(&provider).unwrap()[0];
 
     let sessions = FLEET.zookeeper.expire_after(&mark);
-    assert!(
-        sessions > exports("expiry").len(),
-        "a provider and consumers"
-    );
+    assert!(sessions >= 2, "one is the provider's, one our consumer's");
     eventually("a new session lists the provider", || {
         owners(&provider).is_some_and(|owners| !owners.contains(&expired))
     });

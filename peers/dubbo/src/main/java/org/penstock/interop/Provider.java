@@ -2,6 +2,7 @@ package org.penstock.interop;
 
 import java.util.concurrent.Semaphore;
 import org.apache.dubbo.config.ProtocolConfig;
+import org.apache.dubbo.config.ProviderConfig;
 import org.apache.dubbo.config.RegistryConfig;
 import org.apache.dubbo.config.ServiceConfig;
 import org.apache.dubbo.config.bootstrap.DubboBootstrap;
@@ -33,6 +34,12 @@ public final class Provider {
             .application(settings.application)
             .registry(new RegistryConfig(settings.registry))
             .protocol(new ProtocolConfig("tri", settings.port));
+    // Dubbo has no property for this setting.
+    if (Boolean.getBoolean("peer.java-paths")) {
+      ProviderConfig provider = new ProviderConfig();
+      provider.setUseJavaPackageAsPath(true);
+      dubbo.provider(provider);
+    }
     for (Export export : settings.exports) {
       ServiceConfig<Object> service = new ServiceConfig<>();
       Probe handler = new ProbeHandler(export.name, gate);

@@ -3,6 +3,7 @@ package org.penstock.interop;
 import java.io.File;
 import java.net.InetSocketAddress;
 import java.util.List;
+import java.util.Set;
 import org.apache.zookeeper.server.ServerCnxnFactory;
 import org.apache.zookeeper.server.ZooKeeperServer;
 
@@ -23,8 +24,8 @@ public final class Registry {
     Commands.serve(
         (name, command) -> {
           long after = command.get("after").getAsLong();
-          List<Long> sessions =
-              server.getZKDatabase().getSessions().stream().filter(id -> id > after).toList();
+          Set<Long> open = server.getZKDatabase().getSessionWithTimeOuts().keySet();
+          List<Long> sessions = open.stream().filter(id -> id > after).toList();
           sessions.forEach(server::expire);
           return sessions.size();
         });
