@@ -1,7 +1,6 @@
 //! Starting a consumer.
 
 use std::sync::{Arc, OnceLock};
-use std::time::{Duration, Instant};
 use std::{fmt, io};
 
 use dashmap::DashMap;
@@ -9,19 +8,15 @@ use penstock_proto::blocking::{block_on, on_io_thread};
 use penstock_proto::descriptor::ServiceInfo;
 use penstock_proto::settings::ConfigError;
 use penstock_proto::{Request, Status};
-use penstock_registry::{Discovery, Endpoint, ServiceKey};
+use penstock_registry::{Discovery, ServiceKey};
 
 use crate::balance::Balancers;
 use crate::callbacks::Callbacks;
-use crate::cluster::LONGEST_WAIT;
 use crate::consumer::{Core, Interceptor};
 use crate::directory::Listing;
 use crate::runtime::{Lifetime, Runtime};
-use crate::transport::{Changes, Dialer, Peers, Reach};
-use crate::{Config, Consumer, LoadBalancer};
-
-/// Once one provider is ready, `check` gives the others this long, so that the first calls spread.
-const STRAGGLERS: Duration = Duration::from_secs(1);
+use crate::transport::{Changes, Dialer, Peers};
+use crate::{Config, ConnectError, Consumer, LoadBalancer};
 
 /// Adds to a [`Config`] what only code can say, and starts the consumer.
 #[must_use]
@@ -73,7 +68,7 @@ impl ConsumerBuilder {
     }
 
     /// Adds a balancer that `loadbalance` can name. All methods that do so share it.
-    pub fn balancer(mut self, name: impl Into<String>, balancer: impl LoadBalancer) -> Self {
+    pub fn load_balancer(mut self, name: impl Into<String>, balancer: impl LoadBalancer) -> Self {
         self.balancers.add(name.into(), Arc::new(balancer));
         self
     }
@@ -146,118 +141,10 @@ impl ConsumerBuilder {
     }
 }
 
-impl Consumer {
-    /// The ready providers of a service, by its full proto name, once discovery has answered and
-    /// connections have had their chance. Fails if there is none.
-    pub async fn providers(&self, service: &str) -> Result<Vec<Endpoint>, ConnectError> {
-        let declared = self
-            .core
-            .declared
-            .iter()
-            .find(|info| info.name() == service);
-        let service = self.service(service, declared.map_or(service, |info| info.java_name()))?;
-        until_ready(&self.core, service.listing())
-            .await
-            .map_err(ConnectError::NoProvider)?;
-        let listed = service.listing().current();
-        let ready = listed
-            .providers
-            .iter()
-            .filter(|(_, peer)| matches!(peer.reach(), Reach::Ready));
-        Ok(ready
-            .map(|(endpoint, _)| Endpoint::clone(endpoint))
-            .collect())
-    }
-
-    async fn checked(self) -> Result<Self, ConnectError> {
-        let core = &self.core;
-        let services = core.declared.iter();
-        let services =
-            services.map(|info| Ok((info, self.service(info.name(), info.java_name())?)));
-        let services = services.collect::<Result<Vec<_>, ConfigError>>()?;
-        if core.config.check == Some(false) {
-            return Ok(self);
-        }
-        let hint = "; set `check = false` to start without one";
-        if let Some(listing) = core.common_listing.get() {
-            let ready = until_ready(core, listing).await;
-            ready.map_err(|cause| ConnectError::NoProvider(cause + hint))?;
-        }
-        for (info, service) in services.iter().filter(|_| core.discovery.is_per_service()) {
-            let ready = until_ready(core, service.listing()).await;
-            let name = info.name();
-            ready
-                .map_err(|cause| ConnectError::NoProvider(format!("for {name}, {cause}{hint}")))?;
-        }
-        Ok(self)
-    }
-}
-
-/// Waits until a provider is ready and the others have had their chance, or says why none is.
-async fn until_ready(core: &Core, listing: &Listing) -> Result<(), String> {
-    let mut give_up = Instant::now() + LONGEST_WAIT;
-    loop {
-        let changed = core.changes.next();
-        {
-            let listed = listing.current();
-            let reaches: Vec<_> = listed
-                .providers
-                .iter()
-                .map(|(_, peer)| peer.reach())
-                .collect();
-            let is_ready = reaches.iter().any(|reach| matches!(reach, Reach::Ready));
-            let is_connecting = reaches
-                .iter()
-                .any(|reach| matches!(reach, Reach::Connecting));
-            let now = Instant::now();
-            if now >= give_up || (listed.answered && !is_connecting) {
-                return if is_ready {
-                    Ok(())
-                } else {
-                    Err(listed.explain(reaches))
-                };
-            }
-            if is_ready {
-                give_up = give_up.min(now + STRAGGLERS);
-            }
-        }
-        tokio::select! {
-            () = changed => {}
-            () = core.runtime.sleep_until(give_up) => {}
-        }
-    }
-}
-
 impl fmt::Debug for ConsumerBuilder {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("ConsumerBuilder")
             .field("config", &self.config)
             .finish_non_exhaustive()
-    }
-}
-
-/// Why a consumer did not start.
-///
-/// `Debug` prints the same line as `Display`, so the error reads well when `main` returns it.
-#[derive(thiserror::Error)]
-#[non_exhaustive]
-pub enum ConnectError {
-    /// The configuration is wrong.
-    #[error(transparent)]
-    Config(#[from] ConfigError),
-    /// `check` is on, and no provider is ready.
-    #[error("no provider is ready: {0}")]
-    NoProvider(String),
-    /// Async code asked to block.
-    #[error("`connect_blocking` would stall an I/O thread; use `connect().await` in async code")]
-    OnIoThread,
-    /// The system refused what the consumer's own runtime needs.
-    #[error("cannot start the consumer's I/O thread: {0}")]
-    Runtime(io::Error),
-}
-
-impl fmt::Debug for ConnectError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Display::fmt(self, f)
     }
 }

@@ -29,6 +29,8 @@ mod cluster;
 mod config;
 mod consumer;
 mod directory;
+mod error;
+mod ready;
 mod runtime;
 mod stats;
 mod stub;
@@ -36,15 +38,20 @@ mod transport;
 #[cfg(feature = "zookeeper")]
 mod zookeeper;
 
-pub use balance::{Adaptive, Candidate, Candidates, LoadBalancer};
-pub use builder::{ConnectError, ConsumerBuilder};
+#[doc(hidden)]
+pub use balance::Adaptive;
+pub use balance::{Candidate, Candidates, LoadBalancer};
+pub use builder::ConsumerBuilder;
 pub use call::{CallOptions, ServedBy};
 pub use cluster::{Absorbed, OptionalReply};
-pub use config::{Addresses, CallSettings, Cluster, Config, ServiceConfig, TlsConfig};
+pub use config::{CallSettings, Cluster, Config, ServiceConfig, TlsConfig};
 pub use consumer::Consumer;
+pub use error::ConnectError;
 pub use penstock_proto::settings::{ConfigError, PoolSettings};
 pub use penstock_proto::wire::{Compression, Load, Refusal};
+pub use penstock_proto::{CallScope, Code, Request, Response, Status, metadata};
 pub use penstock_registry as registry;
+pub use penstock_threadpool::Model;
 pub use stats::MethodStats;
 pub use stub::{Call, Method, RawMessage, ReplyStream, RequestSender, Upload, blocking};
 

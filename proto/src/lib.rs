@@ -12,6 +12,7 @@ pub mod metrics;
 mod scope;
 pub mod settings;
 #[cfg(feature = "tls")]
+#[doc(hidden)]
 pub mod tls;
 pub mod wire;
 

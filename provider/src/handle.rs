@@ -77,8 +77,9 @@ impl ProviderHandle {
 
     /// Begins a graceful shutdown, and gives a future for its end.
     ///
-    /// The provider reports that it is not serving, refuses new calls, sends GOAWAY and finishes
-    /// what it has accepted, queued calls too. What is left when `shutdown_grace` ends is cut off
+    /// The provider reports that it is not serving, and goes on serving for `shutdown_notice`.
+    /// Then it refuses new calls, sends GOAWAY and finishes what it has accepted, queued calls too.
+    /// What is left when `shutdown_grace` ends is cut off
     /// with `UNAVAILABLE`. It goes on even if the future is dropped.
     pub fn shutdown(&self) -> impl Future<Output = ShutdownReport> + Send + use<> {
         self.stop.send_replace(true);

@@ -38,7 +38,7 @@ impl Pools {
     ///
     /// The work keeps the current call's deadline, cancellation and span. Dropping the future takes
     /// back work that has not started. A full pool gives `RESOURCE_EXHAUSTED`, a panic `INTERNAL`.
-    pub async fn run<T: Send + 'static>(
+    pub async fn run_on<T: Send + 'static>(
         &self,
         name: &str,
         work: impl FnOnce() -> T + Send + 'static,

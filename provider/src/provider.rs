@@ -137,7 +137,8 @@ impl Provider {
 
     /// Serves until SIGTERM or SIGINT, and then shuts down gracefully.
     ///
-    /// It returns when `shutdown_grace` has ended at the latest, leaving stuck threads behind.
+    /// A stuck handler is left behind when `shutdown_grace` ends. For the report of what was cut off,
+    /// use [`shutdown_signal`] and [`Self::start`].
     pub async fn serve(self) -> Result<(), StartError> {
         let signal = shutdown_signal()?;
         let provider = self.start().await?;

@@ -22,12 +22,12 @@ pub trait Job: Send + 'static {
     /// `cancel` or the drop of an `Admission`. A panic is contained.
     fn finish(self: Box<Self>, outcome: Outcome);
 
-    /// The job never starts after this time. Read once, on admission.
+    /// The job never starts after this time. The pool reads it on admission.
     fn deadline(&self) -> Option<Instant> {
         None
     }
 
-    /// What busy-thread lists and exhaustion reports show. Read once, on admission.
+    /// What busy-thread lists and exhaustion reports show. The pool reads it on admission.
     fn label(&self) -> Option<Label> {
         None
     }
@@ -50,6 +50,30 @@ pub trait JobLabel: Send + Sync + 'static {
 impl JobLabel for String {
     fn task(&self) -> String {
         self.clone()
+    }
+}
+
+/// The task that a `before_task` or `after_task` hook is called for.
+#[derive(Clone, Copy)]
+pub struct TaskInfo<'a>(pub(crate) &'a dyn AnyJob);
+
+impl TaskInfo<'_> {
+    /// The label that it was submitted with.
+    pub fn label(self) -> Option<Label> {
+        self.0.label()
+    }
+
+    /// The deadline that it was submitted with.
+    pub fn deadline(self) -> Option<Instant> {
+        self.0.deadline()
+    }
+}
+
+impl fmt::Debug for TaskInfo<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("TaskInfo")
+            .field(&self.label().map(|label| label.task()))
+            .finish()
     }
 }
 

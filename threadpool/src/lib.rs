@@ -33,7 +33,7 @@ mod timer;
 
 pub use error::{Panic, RejectReason, Rejected, TaskError};
 pub use histogram::{Bucket, Histogram};
-pub use job::{Job, JobLabel, Label, Outcome, PendingTask};
+pub use job::{Job, JobLabel, Label, Outcome, PendingTask, TaskInfo};
 pub use model::{Model, ParseNameError, Rejection, Shed};
 pub use pool::{Admission, ExhaustionReport, Pool, PoolBuilder, Ticket};
 pub use profile::{CpuUsage, Profile};

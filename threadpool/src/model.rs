@@ -44,7 +44,7 @@ impl Model {
     }
 
     /// Whether the pool grows to its maximum before it queues.
-    pub const fn is_thread_first(self) -> bool {
+    pub(crate) const fn is_thread_first(self) -> bool {
         matches!(self, Self::Eager | Self::Tomcat)
     }
 

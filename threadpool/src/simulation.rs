@@ -205,7 +205,7 @@ struct Worker {
 
 impl Run<'_> {
     fn submit(&mut self, index: usize) {
-        let now = nanos(self.arrivals[index].at);
+        let now = nanos(self.arrivals[index].at).min(NEVER - 1);
         while self.step_until(now) {}
         let task = Task {
             job: index,
@@ -261,7 +261,7 @@ impl Run<'_> {
         self.workers[id] = match self.machine.poll(id, now) {
             Step::Run(index) => {
                 let Arrival { at, run_time } = self.arrivals[index];
-                let wait = Duration::from_nanos(now - nanos(at));
+                let wait = Duration::from_nanos(now.saturating_sub(nanos(at)));
                 let latency = wait.saturating_add(run_time);
                 let in_time = nanos(latency) <= self.timeout;
                 self.fates[index] = if in_time {
@@ -270,7 +270,7 @@ impl Run<'_> {
                     Fate::Late
                 };
                 Worker {
-                    due: Some(now.saturating_add(nanos(run_time))),
+                    due: Some(now.saturating_add(nanos(run_time)).min(NEVER - 1)),
                     running: true,
                 }
             }

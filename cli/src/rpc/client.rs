@@ -85,23 +85,35 @@ impl ConnectOptions {
     /// Connects when it is first used.
     pub(crate) fn client(&self, target: &str) -> Client {
         // A tool that measures must go on calling a provider that fails.
-        let mut calls = CallSettings::new().eject_after(0).retries(self.retries);
-        calls.timeout = Some(Duration::ZERO);
-        calls.loadbalance = self.loadbalance.clone();
-        let mut config = match target.trim().starts_with("zookeeper:") {
+        let calls = CallSettings::new()
+            .eject_after(0)
+            .retries(self.retries)
+            .timeout(Duration::ZERO);
+        let calls = self
+            .loadbalance
+            .iter()
+            .fold(calls, CallSettings::loadbalance);
+        let tls = self.ca.as_ref().map(|ca| {
+            let tls = self.cert.iter().fold(TlsConfig::new(ca), TlsConfig::cert);
+            let tls = self.key.iter().fold(tls, TlsConfig::key);
+            self.server_name.iter().fold(tls, TlsConfig::server_name)
+        });
+        let config = match target.trim().starts_with("zookeeper:") {
             true => Config::new().registry(target.trim()),
             false => Config::new().address(target),
         };
-        config.defaults = calls;
-        config.connections = self.connections;
-        config.connect_timeout = self.connect_timeout;
-        config.max_message_size = Some(self.max_message_size);
-        config.tls = self.ca.as_ref().map(|ca| {
-            let mut tls = TlsConfig::new(ca);
-            (tls.cert, tls.key) = (self.cert.clone(), self.key.clone());
-            tls.server_name = self.server_name.clone();
-            tls
-        });
+        let config = config
+            .defaults(calls)
+            .max_message_size(self.max_message_size.0);
+        let config = self
+            .connections
+            .into_iter()
+            .fold(config, Config::connections);
+        let config = self
+            .connect_timeout
+            .into_iter()
+            .fold(config, Config::connect_timeout);
+        let config = tls.into_iter().fold(config, Config::tls);
         Client {
             config,
             consumer: OnceCell::new(),
@@ -200,7 +212,7 @@ impl From<ConnectError> for Failure {
         match error {
             ConnectError::Config(error) => Self::usage(error),
             // What follows the cause is advice about a consumer's configuration.
-            ConnectError::NoProvider(cause) => {
+            ConnectError::NoProvider { cause, .. } => {
                 Self::unreachable(cause.split("; set `check").next().unwrap_or_default())
             }
             error => Self::failed(error),

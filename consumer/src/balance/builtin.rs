@@ -144,7 +144,7 @@ fn latency_ratio(a: Sample, b: Sample) -> f64 {
 fn pressure(sample: Sample) -> f64 {
     let steps = sample.load.map_or(0, |load| {
         let calls = load.active().saturating_add(load.queued());
-        calls.saturating_mul(FULL_POOL) / load.limit()
+        calls.saturating_mul(FULL_POOL) / load.max_threads()
     });
     1.0 + steps.max(if sample.troubled { TROUBLE } else { 0 }) as f64
 }

@@ -13,9 +13,9 @@ pub use builtin::Adaptive;
 pub(crate) use candidates::Choices;
 pub use candidates::{Candidate, Candidates};
 
-/// Picks the provider for an attempt. Name yours with [`ConsumerBuilder::balancer`].
+/// Picks the provider for an attempt. Name yours with [`ConsumerBuilder::load_balancer`].
 ///
-/// [`ConsumerBuilder::balancer`]: crate::ConsumerBuilder::balancer
+/// [`ConsumerBuilder::load_balancer`]: crate::ConsumerBuilder::load_balancer
 pub trait LoadBalancer: Send + Sync + 'static {
     /// Picks one of `candidates`, of which there is always at least one. This must not block.
     fn pick<'a>(&self, candidates: &Candidates<'a>) -> &'a Candidate;

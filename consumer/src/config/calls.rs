@@ -3,47 +3,29 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use penstock_proto::settings::{Value, one_of, table};
+use penstock_proto::settings::{Value, one_of, setters, table};
 use penstock_proto::wire::Compression;
 
 /// How calls are made. A method inherits what it leaves unset from its service, and that from
 /// `[defaults]`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
 #[must_use]
 pub struct CallSettings {
-    /// The time for a call with all its attempts; zero means no limit. Default: 3 s.
-    /// A streaming method has a limit only if its own entry sets one.
-    pub timeout: Option<Duration>,
-    /// Attempts after the first. Default: 2, or 3 with `failback`.
-    pub retries: Option<u32>,
-    /// What happens when an attempt fails. Default: `failover`.
-    pub cluster: Option<Cluster>,
-    /// `adaptive` (the default), `random`, `roundrobin`, `leastactive`, `shortestresponse`,
-    /// `consistenthash`, or the name of a [balancer of your own](crate::ConsumerBuilder::balancer).
-    pub loadbalance: Option<String>,
-    /// Whether running a call twice is harmless. Default: what the `.proto` says.
-    pub idempotent: Option<bool>,
-    /// The most calls of one method in flight to one provider; zero, the default, means any number.
-    pub actives: Option<usize>,
-    /// Whether calls stay with one provider until it fails. Default: false.
-    pub sticky: Option<bool>,
-    /// Prefers the providers with this tag.
-    pub tag: Option<String>,
-    /// Whether a tagged call fails rather than go to an untagged provider. Default: false.
-    pub force_tag: Option<bool>,
-    /// The providers that `forking` calls at once; zero means all. Default: 2.
-    pub forks: Option<usize>,
-    /// The most calls of one method that `failback` holds for later. Default: 100.
-    pub failbacktasks: Option<usize>,
-    /// The time between the attempts of `failback`. Default: 5 s.
-    pub failback_period: Option<Duration>,
-    /// The failures in a row that take a provider out; zero means never. Default: 5.
-    pub eject_after: Option<u32>,
-    /// The time until the first probe of a provider that was taken out. Default: 1 s.
-    pub eject_for: Option<Duration>,
-    /// `gzip` or `zstd` for requests, each with the feature of its name. Default: `none`.
-    pub compression: Option<Compression>,
+    pub(crate) timeout: Option<Duration>,
+    pub(crate) retries: Option<u32>,
+    pub(crate) cluster: Option<Cluster>,
+    pub(crate) loadbalance: Option<String>,
+    pub(crate) idempotent: Option<bool>,
+    pub(crate) actives: Option<usize>,
+    pub(crate) sticky: Option<bool>,
+    pub(crate) tag: Option<String>,
+    pub(crate) force_tag: Option<bool>,
+    pub(crate) forks: Option<usize>,
+    pub(crate) failbacktasks: Option<usize>,
+    pub(crate) failback_period: Option<Duration>,
+    pub(crate) eject_after: Option<u32>,
+    pub(crate) eject_for: Option<Duration>,
+    pub(crate) compression: Option<Compression>,
 }
 
 table!(CallSettings {
@@ -73,39 +55,50 @@ impl CallSettings {
     }
 
     setters! {
-        timeout: Duration,
-        retries: u32,
-        cluster: Cluster,
-        loadbalance: impl Into<String>,
-        idempotent: bool,
-        actives: usize,
-        sticky: bool,
-        tag: impl Into<String>,
-        force_tag: bool,
-        forks: usize,
-        failbacktasks: usize,
-        failback_period: Duration,
-        eject_after: u32,
-        eject_for: Duration,
-        compression: Compression,
+        /// The time for a call with all its attempts; zero means no limit. Default: 3 s.
+        /// A streaming method has a limit only if its own entry sets one.
+        timeout: Duration => timeout;
+        /// Attempts after the first. Default: 2, or 3 with `failback`.
+        retries: u32 => retries;
+        /// What happens when an attempt fails. Default: `failover`.
+        cluster: Cluster => cluster;
+        /// `adaptive` (the default), `random`, `roundrobin`, `leastactive`, `shortestresponse`,
+        /// `consistenthash`, or the name of a [balancer of your own](crate::ConsumerBuilder::load_balancer).
+        loadbalance: impl Into<String> => loadbalance.into();
+        /// Whether running a call twice is harmless. Default: what the `.proto` says.
+        idempotent: bool => idempotent;
+        /// The most calls of one method in flight to one provider; zero, the default, means any number.
+        actives: usize => actives;
+        /// Whether calls stay with one provider until it fails. Default: false.
+        sticky: bool => sticky;
+        /// Prefers the providers with this tag.
+        tag: impl Into<String> => tag.into();
+        /// Whether a tagged call fails rather than go to an untagged provider. Default: false.
+        force_tag: bool => force_tag;
+        /// The providers that `forking` calls at once; zero means all. Default: 2.
+        forks: usize => forks;
+        /// The most calls of one method that `failback` holds for later. Default: 100.
+        failbacktasks: usize => failbacktasks;
+        /// The time between the attempts of `failback`. Default: 5 s.
+        failback_period: Duration => failback_period;
+        /// The failures in a row that take a provider out; zero means never. Default: 5.
+        eject_after: u32 => eject_after;
+        /// The time until the first probe of a provider that was taken out. Default: 1 s.
+        eject_for: Duration => eject_for;
+        /// `gzip` or `zstd` for requests, each with the feature of its name. Default: `none`.
+        compression: Compression => compression;
     }
 }
 
 /// A `[services."name"]` table.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
 #[must_use]
 pub struct ServiceConfig {
-    /// How its methods are called. In a file these keys stand in the service's own table.
-    pub calls: CallSettings,
-    /// The group of the export to call.
-    pub group: Option<String>,
-    /// The version of the export to call.
-    pub version: Option<String>,
-    /// Its name in a Dubbo registry. Default: the Java name that its `.proto` implies.
-    pub interface: Option<String>,
-    /// Settings by method name, as written in the `.proto`.
-    pub methods: BTreeMap<String, CallSettings>,
+    pub(crate) calls: CallSettings,
+    pub(crate) group: Option<String>,
+    pub(crate) version: Option<String>,
+    pub(crate) interface: Option<String>,
+    pub(crate) methods: BTreeMap<String, CallSettings>,
 }
 
 table!(ServiceConfig { values: [group, version, interface], tables: [methods], flatten: calls: CallSettings });
@@ -123,9 +116,12 @@ impl ServiceConfig {
     }
 
     setters! {
-        group: impl Into<String>,
-        version: impl Into<String>,
-        interface: impl Into<String>,
+        /// The group of the export to call.
+        group: impl Into<String> => group.into();
+        /// The version of the export to call.
+        version: impl Into<String> => version.into();
+        /// Its name in a Dubbo registry. Default: the Java name that its `.proto` implies.
+        interface: impl Into<String> => interface.into();
     }
 
     /// Sets how one method is called.

@@ -1,16 +1,5 @@
 //! A consumer's settings, as read from a file or built in code.
 
-/// Writes a setter for each optional field, under the field's name.
-macro_rules! setters {
-    ($($field:ident: $given:ty),* $(,)?) => {$(
-        #[doc = concat!("Sets [`", stringify!($field), "`](field@Self::", stringify!($field), ").")]
-        pub fn $field(mut self, $field: $given) -> Self {
-            self.$field = Some($field.into());
-            self
-        }
-    )*};
-}
-
 mod calls;
 mod check;
 mod policy;
@@ -21,47 +10,32 @@ use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::time::Duration;
 
-use penstock_proto::settings::{self, ByteSize, ConfigError, PoolSettings, Secret, table};
+use penstock_proto::settings::{self, ByteSize, ConfigError, PoolSettings, Secret, setters, table};
 
 pub use calls::{CallSettings, Cluster, ServiceConfig};
 pub(crate) use policy::{Policy, header_value};
-pub use target::Addresses;
+use target::Addresses;
 
-/// Everything that a consumer's file can set. Fields have the names of its keys.
+/// Everything that a consumer's file can set. Methods have the names of its keys.
 ///
 /// It is a serde type, so an application can embed it in a file of its own.
 #[derive(Clone, Debug, Default, PartialEq)]
-#[non_exhaustive]
 #[must_use]
 pub struct Config {
-    /// The providers to call, unless there is a `registry`.
-    pub address: Addresses,
-    /// The registry that lists providers, such as `zookeeper://host:2181`.
-    pub registry: Option<Secret>,
-    /// Whether the start fails if no provider is ready. Default: true.
-    pub check: Option<bool>,
-    /// Connections to each provider. Default: 1.
-    pub connections: Option<usize>,
-    /// The time allowed to open a connection, handshakes included. Default: 3 s.
-    pub connect_timeout: Option<Duration>,
-    /// A connection that is silent for this long is pinged; zero means never. Default: 30 s.
-    pub keepalive_interval: Option<Duration>,
-    /// A connection is closed if a ping goes unanswered for this long. Default: 10 s.
-    pub keepalive_timeout: Option<Duration>,
-    /// The time between look-ups of a `dns://` address. Default: 10 s.
-    pub dns_interval: Option<Duration>,
-    /// The largest message sent or received. Default: 4 MiB.
-    pub max_message_size: Option<ByteSize>,
-    /// Retries that may be spent in vain, for each call to a service. Default: 0.2.
-    pub retry_budget: Option<f64>,
-    /// How calls are made, unless their service or method says otherwise.
-    pub defaults: CallSettings,
-    /// Settings by full proto name.
-    pub services: BTreeMap<String, ServiceConfig>,
-    /// The pool that runs completion callbacks. Default: `cached`.
-    pub callbacks: PoolSettings,
-    /// Turns TLS on. Needs the feature `tls`.
-    pub tls: Option<TlsConfig>,
+    pub(crate) address: Addresses,
+    pub(crate) registry: Option<Secret>,
+    pub(crate) check: Option<bool>,
+    pub(crate) connections: Option<usize>,
+    pub(crate) connect_timeout: Option<Duration>,
+    pub(crate) keepalive_interval: Option<Duration>,
+    pub(crate) keepalive_timeout: Option<Duration>,
+    pub(crate) dns_interval: Option<Duration>,
+    pub(crate) max_message_size: Option<ByteSize>,
+    pub(crate) retry_budget: Option<f64>,
+    pub(crate) defaults: CallSettings,
+    pub(crate) services: BTreeMap<String, ServiceConfig>,
+    pub(crate) callbacks: PoolSettings,
+    pub(crate) tls: Option<TlsConfig>,
     /// Where it was read from, for error messages.
     pub(crate) file: Option<PathBuf>,
 }
@@ -91,42 +65,49 @@ impl Config {
     pub fn from_file(path: impl AsRef<Path>) -> Result<Self, ConfigError> {
         let path = path.as_ref();
         let mut config: Self = settings::from_file(path)?;
-        if let (Some(tls), Some(folder)) = (&mut config.tls, path.parent()) {
-            for file in [&mut tls.ca, &mut tls.cert, &mut tls.key]
-                .into_iter()
-                .flatten()
-            {
-                *file = folder.join(&*file);
-            }
+        if let Some(tls) = &mut config.tls {
+            settings::anchor_paths(path, [&mut tls.ca, &mut tls.cert, &mut tls.key]);
         }
         config.file = Some(path.to_owned());
         Ok(config)
     }
 
-    /// Adds providers: anything that [`Addresses`] describes, or a `SocketAddr`.
+    /// Adds providers: one entry, or several joined by `,` or `;`.
+    ///
+    /// An entry is `host:port` or `unix:/path`, and may end in `?weight=200&tag=canary`.
+    /// There, `path=name` calls every service under that name in place of its proto name.
+    /// `dns://host:port` stands alone, and means every address that the name has.
     pub fn address(mut self, address: impl ToString) -> Self {
         self.address.add(&address.to_string());
         self
     }
 
-    /// Sets [`registry`](field@Self::registry).
+    /// The registry that lists providers, such as `zookeeper://host:2181`.
     pub fn registry(mut self, url: impl Into<String>) -> Self {
         self.registry = Some(Secret::new(url));
         self
     }
 
     setters! {
-        check: bool,
-        connections: usize,
-        connect_timeout: Duration,
-        keepalive_interval: Duration,
-        keepalive_timeout: Duration,
-        dns_interval: Duration,
-        retry_budget: f64,
-        tls: TlsConfig,
+        /// Whether the start fails if no provider is ready. Default: true.
+        check: bool => check;
+        /// Connections to each provider. Default: 1.
+        connections: usize => connections;
+        /// The time allowed to open a connection, handshakes included. Default: 3 s.
+        connect_timeout: Duration => connect_timeout;
+        /// A connection that is silent for this long is pinged; zero means never. Default: 30 s.
+        keepalive_interval: Duration => keepalive_interval;
+        /// A connection is closed if a ping goes unanswered for this long. Default: 10 s.
+        keepalive_timeout: Duration => keepalive_timeout;
+        /// The time between look-ups of a `dns://` address. Default: 10 s.
+        dns_interval: Duration => dns_interval;
+        /// Retries that may be spent in vain, for each call to a service. Default: 0.2.
+        retry_budget: f64 => retry_budget;
+        /// Turns TLS on. Needs the feature `tls`.
+        tls: TlsConfig => tls;
     }
 
-    /// Sets the largest message, in bytes.
+    /// The largest message sent or received, in bytes. Default: 4 MiB.
     pub fn max_message_size(mut self, bytes: usize) -> Self {
         self.max_message_size = Some(ByteSize(bytes));
         self
@@ -144,7 +125,7 @@ impl Config {
         self
     }
 
-    /// Sets the pool that runs completion callbacks.
+    /// Sets the pool that runs completion callbacks. Default: `cached`.
     pub fn callbacks(mut self, pool: impl Into<PoolSettings>) -> Self {
         self.callbacks = pool.into();
         self
@@ -166,17 +147,12 @@ impl FromStr for Config {
 
 /// The `[tls]` table. Files are in PEM form.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
 #[must_use]
 pub struct TlsConfig {
-    /// The certificate authorities that providers' certificates must come from. Required.
-    pub ca: Option<PathBuf>,
-    /// This consumer's certificate chain, for mutual TLS.
-    pub cert: Option<PathBuf>,
-    /// The private key of `cert`.
-    pub key: Option<PathBuf>,
-    /// The name that providers' certificates must have. Default: the host in the address.
-    pub server_name: Option<String>,
+    pub(crate) ca: Option<PathBuf>,
+    pub(crate) cert: Option<PathBuf>,
+    pub(crate) key: Option<PathBuf>,
+    pub(crate) server_name: Option<String>,
 }
 
 table!(TlsConfig {
@@ -193,8 +169,11 @@ impl TlsConfig {
     }
 
     setters! {
-        cert: impl Into<PathBuf>,
-        key: impl Into<PathBuf>,
-        server_name: impl Into<String>,
+        /// This consumer's certificate chain, for mutual TLS.
+        cert: impl Into<PathBuf> => cert.into();
+        /// The private key of `cert`.
+        key: impl Into<PathBuf> => key.into();
+        /// The name that providers' certificates must have. Default: the host in the address.
+        server_name: impl Into<String> => server_name.into();
     }
 }

@@ -11,12 +11,8 @@ use serde::{Serialize, Serializer};
 use super::Config;
 
 /// The `address` key: one entry, several joined by `,` or `;`, or an array.
-///
-/// An entry is `host:port` or `unix:/path`, and may end in `?weight=200&tag=canary`.
-/// There, `path=name` calls every service under that name in place of its proto name.
-/// `dns://host:port` stands alone, and means every address that the name has.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Addresses(Vec<String>);
+pub(crate) struct Addresses(Vec<String>);
 
 impl Addresses {
     pub(super) fn add(&mut self, text: &str) {

@@ -158,7 +158,7 @@ impl LoadBalancer for Last {
 #[tokio::test]
 async fn a_balancer_of_ones_own_is_not_offered_what_was_tried() {
     let fleet = Fleet::start(3, ONE_THREAD).await;
-    let builder = builder("loadbalance = 'last'").balancer("last", Last);
+    let builder = builder("loadbalance = 'last'").load_balancer("last", Last);
     let stub = WorkloadStub::new(connect(builder, fleet.endpoints()).await);
     assert_eq!(fleet.spread(&stub, 5).await, [0, 0, 5]);
     fleet[2].fill(1).await;

@@ -75,7 +75,7 @@ async fn c1_the_only_provider_is_called_as_soon_as_it_is_back() {
         .connect()
         .await
         .unwrap_err();
-    assert!(matches!(error, ConnectError::NoProvider(_)));
+    assert!(matches!(error, ConnectError::NoProvider { .. }));
     assert!(error.to_string().contains("only.sock") && error.to_string().contains("check = false"));
 
     let stub = WorkloadStub::new(

@@ -108,7 +108,7 @@ async fn check_looks_for_the_providers_of_a_declared_service() {
         .connect()
         .await
         .unwrap_err();
-    assert!(matches!(error, ConnectError::NoProvider(_)));
+    assert!(matches!(error, ConnectError::NoProvider { .. }));
     assert!(
         error
             .to_string()

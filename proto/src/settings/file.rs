@@ -1,13 +1,13 @@
 use std::fs::File;
 use std::io::Read;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
 
 use super::ConfigError;
 
 /// The size in bytes of the largest configuration file that is read.
-pub const MAX_FILE_SIZE: usize = 4 << 20;
+pub(super) const MAX_FILE_SIZE: usize = 4 << 20;
 
 /// Reads settings from a TOML file. An error names the file and the line.
 pub fn from_file<T: DeserializeOwned>(path: impl AsRef<Path>) -> Result<T, ConfigError> {
@@ -45,7 +45,7 @@ fn lookalike(line: &str) -> Option<&'static str> {
     })
 }
 
-/// Reads the text of a configuration file, which is UTF-8 and at most [`MAX_FILE_SIZE`] long.
+/// Reads the text of a configuration file, which is UTF-8 and of bounded length.
 pub fn read_file(path: &Path) -> Result<String, ConfigError> {
     let fail = |cause: String| ConfigError::new(cause).in_file(path);
     let mut bytes = Vec::new();
@@ -59,4 +59,12 @@ pub fn read_file(path: &Path) -> Result<String, ConfigError> {
         )));
     }
     String::from_utf8(bytes).map_err(|error| fail(format!("save the file as UTF-8: {error}")))
+}
+
+/// Makes the relative paths that a configuration file gives start from that file's folder.
+pub fn anchor_paths<const N: usize>(file: &Path, paths: [&mut Option<PathBuf>; N]) {
+    let folder = file.parent().unwrap_or(file);
+    for path in paths.into_iter().flatten() {
+        *path = folder.join(&*path);
+    }
 }

@@ -14,15 +14,18 @@ mod value;
 
 pub use choices::Threadpool;
 pub use error::ConfigError;
-pub use file::{MAX_FILE_SIZE, from_file, from_toml, read_file};
+
 pub use pool::PoolSettings;
+pub use value::ByteSize;
 #[doc(hidden)]
 pub use {
+    crate::__settings_setters as setters,
     crate::__settings_table as table,
+    file::{anchor_paths, from_file, from_toml, read_file},
     serde,
     suggest::{nearest, same_name, unknown},
     table::{Entry, Table, find_key, name_key, read_table, set_key},
-    value::{ByteSize, Secret, Value, lenient, one_of, write_value},
+    value::{Secret, Value, lenient, one_of, write_value},
 };
 
 #[cfg(test)]

@@ -73,6 +73,7 @@ impl PoolSettings {
     }
 
     /// Reads keys and their values as text, such as the options of a `.proto` file.
+    #[doc(hidden)]
     pub fn from_pairs<'a>(
         pairs: impl IntoIterator<Item = (&'a str, &'a str)>,
     ) -> Result<Self, ConfigError> {
@@ -177,6 +178,7 @@ impl PoolSettings {
     ///
     /// The highest level that sets anything decides between `direct`, a named pool and a pool of
     /// one's own. The last inherits sizes from the levels below, except those that name another model.
+    #[doc(hidden)]
     pub fn layered<'a>(levels: impl IntoIterator<Item = &'a Self>) -> Self {
         let mut levels = levels.into_iter().filter(|level| !level.is_empty());
         let mut merged = levels.next().cloned().unwrap_or_default();

@@ -155,3 +155,16 @@ impl<'de, T: Table> DeserializeSeed<'de> for Entry<'_, T> {
         self.0.read(self.1, value)
     }
 }
+
+/// Generates builder methods that each set the optional field of the same name.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __settings_setters {
+    ($($(#[$doc:meta])* $key:ident: $type:ty => $convert:expr;)*) => {$(
+        $(#[$doc])*
+        pub fn $key(mut self, $key: $type) -> Self {
+            self.$key = Some($convert);
+            self
+        }
+    )*};
+}

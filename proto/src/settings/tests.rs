@@ -2,6 +2,7 @@ use std::time::Duration;
 
 use penstock_threadpool::{Model, Rejection, Shed};
 
+use super::file::MAX_FILE_SIZE;
 use super::*;
 
 fn pool(text: &str) -> PoolSettings {

@@ -24,6 +24,7 @@ pub enum Compression {
 
 impl Compression {
     /// The `grpc-accept-encoding` value that lists what this build can read.
+    #[doc(hidden)]
     pub const ACCEPTED: &'static str = match (cfg!(feature = "gzip"), cfg!(feature = "zstd")) {
         (true, true) => "gzip,zstd,identity",
         (true, false) => "gzip,identity",
@@ -55,6 +56,7 @@ impl Compression {
     }
 
     /// The compression of a peer's messages. One that this build lacks is `UNIMPLEMENTED`.
+    #[doc(hidden)]
     pub fn read(headers: &HeaderMap) -> Result<Self, Status> {
         let Some(value) = headers.get(GRPC_ENCODING) else {
             return Ok(Self::None);
@@ -67,6 +69,7 @@ impl Compression {
     }
 
     /// Names this compression in the headers that come before its messages.
+    #[doc(hidden)]
     pub fn write(self, headers: &mut HeaderMap) {
         if self != Self::None {
             headers.insert(GRPC_ENCODING, HeaderValue::from_static(self.name()));
@@ -74,6 +77,7 @@ impl Compression {
     }
 
     /// Whether the peer that sent `headers` says that it can read this compression.
+    #[doc(hidden)]
     pub fn is_accepted_by(self, headers: &HeaderMap) -> bool {
         let lists = headers.get_all(GRPC_ACCEPT_ENCODING).into_iter();
         let mut names = lists

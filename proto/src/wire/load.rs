@@ -2,25 +2,26 @@
 
 use http::HeaderValue;
 
-/// How busy a call's pool was when the call ended: `active,queued,limit` on the wire.
+/// How busy a call's pool was when the call ended: `active,queued,max_threads` on the wire.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Load {
     active: usize,
     queued: usize,
-    limit: usize,
+    max_threads: usize,
 }
 
 impl Load {
     /// A report of calls running, calls waiting, and the most that can run at once.
-    pub fn new(active: usize, queued: usize, limit: usize) -> Self {
+    pub fn new(active: usize, queued: usize, max_threads: usize) -> Self {
         Self {
             active,
             queued,
-            limit: limit.max(1),
+            max_threads: max_threads.max(1),
         }
     }
 
     /// Reads the trailer; `None` if it is malformed. Further fields are ignored.
+    #[doc(hidden)]
     pub fn parse(value: &HeaderValue) -> Option<Self> {
         let mut fields = value.to_str().ok()?.split(',');
         let mut next = || Some(fields.next()?.parse::<u32>().ok()? as usize);
@@ -28,9 +29,13 @@ impl Load {
     }
 
     /// The trailer's value.
+    #[doc(hidden)]
     pub fn to_header(self) -> HeaderValue {
-        HeaderValue::try_from(format!("{},{},{}", self.active, self.queued, self.limit))
-            .expect("digits and commas are a valid value")
+        HeaderValue::try_from(format!(
+            "{},{},{}",
+            self.active, self.queued, self.max_threads
+        ))
+        .expect("digits and commas are a valid value")
     }
 
     /// Calls that hold a thread.
@@ -44,8 +49,8 @@ impl Load {
     }
 
     /// The most threads that the pool may have; at least 1.
-    pub fn limit(self) -> usize {
-        self.limit
+    pub fn max_threads(self) -> usize {
+        self.max_threads
     }
 }
 

@@ -36,6 +36,7 @@ impl Error for Refusal {}
 
 impl Refusal {
     /// The refusal that a call's trailers state.
+    #[doc(hidden)]
     pub fn read(trailers: &HeaderMap) -> Option<Self> {
         let value = trailers.get(REFUSED)?;
         [Self::Exhausted, Self::Shed, Self::Draining]
@@ -52,6 +53,7 @@ impl Refusal {
     }
 
     /// Adds the `penstock-refused` trailer.
+    #[doc(hidden)]
     pub fn write(self, trailers: &mut HeaderMap) {
         trailers.insert(REFUSED, HeaderValue::from_static(self.name()));
     }

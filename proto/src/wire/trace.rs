@@ -19,6 +19,7 @@ struct Headers {
 
 impl TraceContext {
     /// Reads the context of a request. A malformed one counts as none, as the standard says.
+    #[doc(hidden)]
     pub fn read(headers: &HeaderMap) -> Option<Self> {
         let parent = headers.get(TRACEPARENT)?;
         is_well_formed(parent.to_str().ok()?).then(|| {
@@ -30,6 +31,7 @@ impl TraceContext {
     }
 
     /// Writes the context to a request, unless that has a `traceparent` of its own.
+    #[doc(hidden)]
     pub fn write(&self, headers: &mut HeaderMap) {
         if !headers.contains_key(TRACEPARENT) {
             headers.insert(TRACEPARENT, self.0.parent.clone());

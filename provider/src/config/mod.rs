@@ -7,6 +7,7 @@ mod declared;
 mod env;
 mod placing;
 mod plan;
+mod printing;
 mod resolve;
 mod server;
 mod service;
@@ -27,18 +28,6 @@ pub(crate) use server::AdminPlan;
 pub(crate) use server::ServerPlan;
 #[cfg(feature = "tls")]
 pub(crate) use server::TlsPlan;
-
-/// Generates builder methods that each set the optional field of the same name.
-macro_rules! setters {
-    ($($(#[$doc:meta])* $key:ident: $type:ty => $convert:expr;)*) => {$(
-        $(#[$doc])*
-        pub fn $key(mut self, $key: $type) -> Self {
-            self.$key = Some($convert);
-            self
-        }
-    )*};
-}
-use setters;
 
 #[cfg(test)]
 mod tests;

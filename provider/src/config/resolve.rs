@@ -6,6 +6,8 @@ use std::time::Duration;
 
 use penstock_proto::settings::{ConfigError, unknown};
 
+use penstock_registry::Endpoint;
+
 use super::declared::export_key;
 use super::env::Layers;
 use super::placing::{Level, Placer};
@@ -13,9 +15,6 @@ use super::{
     Config, Declared, DeclaredMethod, MethodConfig, MethodPlan, Plan, ServerPlan, ServiceConfig,
     ServicePlan,
 };
-
-const DEFAULT_WEIGHT: u32 = 100;
-const DEFAULT_WARMUP: Duration = Duration::from_secs(600);
 
 /// Combines a configuration, environment variables and what code declares.
 pub(crate) fn resolve(
@@ -262,10 +261,10 @@ impl<'a> Export<'a> {
             version,
             weight: self
                 .pick(None, |entry| entry.weight)
-                .unwrap_or(DEFAULT_WEIGHT),
+                .unwrap_or(Endpoint::DEFAULT_WEIGHT),
             warmup: self
                 .pick(None, |entry| entry.warmup)
-                .unwrap_or(DEFAULT_WARMUP),
+                .unwrap_or(Endpoint::DEFAULT_WARMUP),
             timeout: self
                 .pick(None, |entry| entry.timeout)
                 .filter(|timeout| !timeout.is_zero()),

@@ -3,9 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use penstock_proto::settings::{PoolSettings, table};
-
-use super::setters;
+use penstock_proto::settings::{PoolSettings, setters, table};
 
 /// A `[services."name"]` entry, or `[defaults]`.
 #[derive(Clone, Debug, Default, PartialEq)]

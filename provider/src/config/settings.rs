@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::time::Duration;
 
-use penstock_proto::settings::{self, ByteSize, ConfigError, PoolSettings, Secret, table};
+use penstock_proto::settings::{self, ByteSize, ConfigError, PoolSettings, Secret, setters, table};
 use penstock_proto::wire::Compression;
 
+use super::ServiceConfig;
 use super::services::Services;
-use super::{ServiceConfig, setters};
 
 /// A provider's configuration: read from TOML, embedded in an application's own serde type, or
 /// built in code. Its methods have the names of the keys in the file.
@@ -84,13 +84,8 @@ impl Config {
 
     pub(crate) fn from_file_text(path: &Path, text: &str) -> Result<Self, ConfigError> {
         let mut config = Self::from_str(text).map_err(|error| error.in_file(path))?;
-        if let (Some(tls), Some(folder)) = (&mut config.tls, path.parent()) {
-            for file in [&mut tls.cert, &mut tls.key, &mut tls.client_ca]
-                .into_iter()
-                .flatten()
-            {
-                *file = folder.join(&*file);
-            }
+        if let Some(tls) = &mut config.tls {
+            settings::anchor_paths(path, [&mut tls.cert, &mut tls.key, &mut tls.client_ca]);
         }
         config.file = Some(path.to_owned());
         Ok(config)

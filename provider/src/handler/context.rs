@@ -67,7 +67,7 @@ impl CallContext {
 
     /// Runs blocking work on the named pool, for an async handler, and awaits its result.
     ///
-    /// See [`Pools::run`](crate::Pools::run). A call built by hand has no pools, and runs the
+    /// See [`Pools::run_on`](crate::Pools::run_on). A call built by hand has no pools, and runs the
     /// work in place.
     pub async fn run_on<T: Send + 'static>(
         &self,
@@ -75,7 +75,7 @@ impl CallContext {
         work: impl FnOnce() -> T + Send + 'static,
     ) -> Result<T, Status> {
         match &self.0.route {
-            Some(route) => route.shared.pools.run(pool, work).await,
+            Some(route) => route.shared.pools.run_on(pool, work).await,
             None => Ok(work()),
         }
     }

@@ -1,5 +1,6 @@
 //! What handlers are given, and how each kind of handler is called.
 
+#[doc(hidden)]
 pub mod codegen;
 mod context;
 mod filter;

@@ -3,10 +3,11 @@
 use std::{fmt, io, sync::Arc, thread, time::Duration};
 
 use super::{ExhaustionReport, Owner, Pool, Shared, report::Listener};
-use crate::{Model, Outcome, PendingTask, Rejected, Rejection, Spec, os, sync};
+use crate::{Model, Outcome, PendingTask, Rejected, Rejection, Spec, TaskInfo, os, sync};
 
 type Hook = Box<dyn Fn() + Send + Sync>;
-type AfterHook = Box<dyn Fn(&Outcome) + Send + Sync>;
+type BeforeHook = Box<dyn Fn(TaskInfo<'_>) + Send + Sync>;
+type AfterHook = Box<dyn Fn(TaskInfo<'_>, &Outcome) + Send + Sync>;
 type Handler = Box<dyn Fn(Rejected<PendingTask>) + Send + Sync>;
 type Spawner =
     Box<dyn Fn(thread::Builder, Box<dyn FnOnce() + Send>) -> io::Result<()> + Send + Sync>;
@@ -26,7 +27,7 @@ pub(super) struct Settings {
     pub(super) report_interval: Duration,
     pub(super) on_thread_start: Option<Hook>,
     pub(super) on_thread_stop: Option<Hook>,
-    pub(super) before_task: Option<Hook>,
+    pub(super) before_task: Option<BeforeHook>,
     pub(super) after_task: Option<AfterHook>,
 }
 
@@ -146,13 +147,16 @@ impl PoolBuilder {
     }
 
     /// Runs on the worker before each task. If it panics, the task ends with that panic, unrun.
-    pub fn before_task(mut self, hook: impl Fn() + Send + Sync + 'static) -> Self {
+    pub fn before_task(mut self, hook: impl Fn(TaskInfo<'_>) + Send + Sync + 'static) -> Self {
         self.settings.before_task = Some(Box::new(hook));
         self
     }
 
     /// Runs on the worker after each task, before its place is free and its result visible.
-    pub fn after_task(mut self, hook: impl Fn(&Outcome) + Send + Sync + 'static) -> Self {
+    pub fn after_task(
+        mut self,
+        hook: impl Fn(TaskInfo<'_>, &Outcome) + Send + Sync + 'static,
+    ) -> Self {
         self.settings.after_task = Some(Box::new(hook));
         self
     }

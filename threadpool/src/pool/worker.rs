@@ -8,7 +8,7 @@ use std::{
 
 use super::{Shared, shared::Guard};
 use crate::{
-    Label, Outcome,
+    Label, Outcome, TaskInfo,
     job::{AnyJob, Entry},
     machine::{NEVER, Step, Time, WorkerId},
     os,
@@ -136,12 +136,12 @@ fn spin(shared: &Shared, state: Guard<'_>, until: Time) {
 fn run_job(shared: &Shared, job: &mut dyn AnyJob) -> Outcome {
     let outcome = Outcome::of(|| {
         if let Some(hook) = &shared.settings.before_task {
-            hook();
+            hook(TaskInfo(job));
         }
         job.run();
     });
     if let Some(hook) = &shared.settings.after_task {
-        contain(|| hook(&outcome));
+        contain(|| hook(TaskInfo(job), &outcome));
     }
     outcome
 }

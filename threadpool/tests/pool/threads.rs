@@ -55,13 +55,14 @@ fn hooks_run_in_order_on_the_worker() {
         let log = log.clone();
         move || log.push(format!("{what} {}", thread_name()))
     };
+    let before = note("before");
     let (fine, failed) = (note("after"), note("after a panic"));
     let pool = Pool::builder(Model::Single)
         .name("p")
         .on_thread_start(note("start"))
         .on_thread_stop(note("stop"))
-        .before_task(note("before"))
-        .after_task(move |outcome| {
+        .before_task(move |_| before())
+        .after_task(move |_, outcome| {
             if let Outcome::Panicked(_) = outcome {
                 failed()
             } else {
@@ -92,10 +93,10 @@ fn panicking_hooks_cost_no_thread() {
             .on_thread_start(|| panic!())
             .on_thread_stop(|| panic!())
     };
-    let pool = builder().after_task(|_| panic!()).build().unwrap();
+    let pool = builder().after_task(|_, _| panic!()).build().unwrap();
     result(pool.submit(|| ()).unwrap()).unwrap();
     drain(&pool);
-    let pool = builder().before_task(|| panic!()).build().unwrap();
+    let pool = builder().before_task(|_| panic!()).build().unwrap();
     assert!(matches!(
         result(pool.submit(|| ()).unwrap()),
         Err(TaskError::Panicked(_))
@@ -199,4 +200,16 @@ fn renewal_replaces_each_thread_once_and_one_at_a_time() {
     assert_eq!(names, ["pool-1", "pool-2", "pool-3"]);
     assert_eq!(pool.stats().threads, 3);
     assert_eq!(drain(&pool).threads_started, 6);
+}
+
+#[test]
+fn a_hook_learns_which_task_it_is_for() {
+    let (seen, labels) = std::sync::mpsc::channel();
+    let pool = Pool::builder(Model::Single)
+        .before_task(move |task| seen.send(task.label().unwrap().task()).unwrap())
+        .build()
+        .unwrap();
+    let options = penstock_threadpool::TaskOptions::new().label("export");
+    pool.submit_with(options, || ()).unwrap().wait().unwrap();
+    assert_eq!(labels.recv().unwrap(), "export");
 }

@@ -51,7 +51,7 @@ pub(crate) async fn run(bench: &Bench) -> Fallible<()> {
     let config = Config::new().defaults(CallSettings::new().loadbalance("timed"));
     let timed = Timed(Adaptive::default(), Arc::clone(&nanos));
     let builder = Consumer::from_config(config).discovery(list.clone());
-    let consumer = builder.balancer("timed", timed).connect().await?;
+    let consumer = builder.load_balancer("timed", timed).connect().await?;
     let stub = WorkloadStub::new(&consumer);
     let mut results = SIZES.map(|_| Vec::new());
     for _ in 0..bench.rounds {

@@ -1,0 +1,99 @@
+//! The provider's keys as text, without their secrets.
+
+use std::fmt;
+use std::time::Duration;
+
+use penstock_proto::settings::{ByteSize, Value};
+
+use super::ServerPlan;
+
+impl ServerPlan {
+    /// Every key with its value, secrets left out.
+    pub(crate) fn entries(&self) -> Vec<(&'static str, String)> {
+        let limit =
+            |limit: Option<Duration>| limit.as_ref().map_or("off".to_owned(), Value::to_text);
+        let (tls, admin) = (self.tls.as_ref(), self.admin.as_ref());
+        let always = [
+            ("listen", self.listen.to_string()),
+            ("shutdown_grace", self.shutdown_grace.to_text()),
+            ("shutdown_notice", self.shutdown_notice.to_text()),
+            (
+                "max_message_size",
+                ByteSize(self.max_message_size).to_string(),
+            ),
+            (
+                "max_header_size",
+                ByteSize(self.max_header_size).to_string(),
+            ),
+            ("max_streams", self.max_streams.to_string()),
+            ("max_connections", self.max_connections.to_string()),
+            (
+                "max_waiting_bytes",
+                ByteSize(self.max_waiting_bytes).to_string(),
+            ),
+            ("request_timeout", limit(self.request_timeout)),
+            ("idle_timeout", limit(self.idle_timeout)),
+            ("keepalive_interval", limit(self.keepalive_interval)),
+            ("keepalive_timeout", limit(self.keepalive_timeout)),
+            (
+                "compression",
+                self.compression
+                    .as_ref()
+                    .map_or("as the request".to_owned(), Value::to_text),
+            ),
+        ];
+        let if_set = [
+            (
+                "registry",
+                self.registry
+                    .as_ref()
+                    .map(|url| without_credentials(url.expose())),
+            ),
+            ("application", self.application.clone()),
+            ("advertise", self.advertise.clone()),
+            ("tls.cert", tls.map(|tls| tls.cert.to_text())),
+            ("tls.key", tls.map(|tls| tls.key.to_text())),
+            (
+                "tls.client_ca",
+                tls.and_then(|tls| tls.client_ca.as_ref())
+                    .map(Value::to_text),
+            ),
+            ("admin.listen", admin.map(|admin| admin.listen.clone())),
+            (
+                "admin.token",
+                admin
+                    .and_then(|admin| admin.token.as_ref())
+                    .map(|token| format!("{token:?}")),
+            ),
+        ];
+        always
+            .into_iter()
+            .chain(
+                if_set
+                    .into_iter()
+                    .filter_map(|(key, value)| Some((key, value?))),
+            )
+            .collect()
+    }
+}
+
+/// Credentials stand before an `@`, or among the parameters.
+fn without_credentials(url: &str) -> String {
+    let rest = url.strip_prefix("zookeeper://").unwrap_or(url);
+    let hosts = match (rest.find('?'), rest.rfind('@')) {
+        (Some(parameters), Some(at)) if parameters < at => "(hidden)",
+        (parameters, at) => &rest[at.map_or(0, |at| at + 1)..parameters.unwrap_or(rest.len())],
+    };
+    format!("zookeeper://{hosts}")
+}
+
+impl fmt::Display for ServerPlan {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let entries: Vec<_> = self
+            .entries()
+            .iter()
+            .map(|(key, value)| format!("{key} {value}"))
+            .collect();
+        f.write_str(&entries.join(", "))
+    }
+}
