@@ -94,7 +94,9 @@ impl LoadBalancer for Adaptive {
         };
         let (a, b) = (candidates.sample(second), candidates.sample(first));
         let latency = Some(latency_ratio(a, b)).filter(|r| r.max(r.recip()) > LATENCY_NOISE);
-        let cost = calls_ratio(second, first) * latency.unwrap_or(1.0) * pressure(a) / pressure(b);
+        // Squared, or a slow provider would win whenever it is idle, and set the tail latency.
+        let slowness = latency.unwrap_or(1.0).powi(2);
+        let cost = calls_ratio(second, first) * slowness * pressure(a) / pressure(b);
         if wins(second, first, cost) {
             second
         } else {
