@@ -40,10 +40,9 @@ async fn control(process: &Process) -> ControlStub {
     ControlStub::new(connect(builder(""), vec![process.address().into()]).await)
 }
 
-/// `RESTART_CALLS=100000` runs the full count.
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
 async fn a_rolling_restart_loses_no_call_and_runs_none_twice() {
-    let total = std::env::var("RESTART_CALLS").map_or(2000, |text| text.parse().unwrap());
+    let total = std::env::var_os("FULL_SIZE").map_or(2000, |_| 100_000);
     let processes = three();
     let consumer = connect(builder(""), endpoints(&processes)).await;
     let (made, limit) = (

@@ -8,7 +8,7 @@ use tonic::Status;
 use super::{Buffers, Compression};
 
 /// The bytes that come before each message.
-const PREFIX_LEN: usize = 5;
+pub const PREFIX_LEN: usize = 5;
 
 /// The most that is set aside for a message on the word of its prefix alone.
 const MAX_RESERVATION: usize = 128 * 1024;

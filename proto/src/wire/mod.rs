@@ -18,7 +18,7 @@ pub use trace::TraceContext;
 #[doc(hidden)]
 pub use {
     buffers::Buffers,
-    frame::{Deframer, Frame, Framer},
+    frame::{Deframer, Frame, Framer, PREFIX_LEN},
     status::{read_status, write_status},
     timeout::{format_timeout, parse_timeout},
 };
