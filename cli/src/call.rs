@@ -7,6 +7,7 @@ use bytes::Bytes;
 use clap::Args;
 use futures_util::{StreamExt, stream};
 use penstock_proto::metadata::MetadataMap;
+use penstock_proto::wire::Refusal;
 use prost_reflect::{DynamicMessage, MethodDescriptor, SerializeOptions};
 use serde::{Serialize, Serializer};
 use serde_json::json;
@@ -75,6 +76,10 @@ impl Call {
         let ended = method.call(requests, on_event).await;
         if let Some(status) = ended.as_ref().err().and_then(Failure::status) {
             self.show_metadata(status.metadata(), output);
+            // The consumer takes this trailer out of the metadata.
+            if let Some(refusal) = Refusal::of(status).filter(|_| self.verbose) {
+                show_entry("penstock-refused", refusal.name(), output);
+            }
             if self.verbose && !status.details().is_empty() {
                 let details = BASE64_STANDARD.encode(status.details());
                 show_entry("grpc-status-details-bin", &details, output);
