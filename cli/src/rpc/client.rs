@@ -98,11 +98,7 @@ impl ConnectOptions {
             let tls = self.key.iter().fold(tls, TlsConfig::key);
             self.server_name.iter().fold(tls, TlsConfig::server_name)
         });
-        let config = match target.trim().starts_with("zookeeper:") {
-            true => Config::new().registry(target.trim()),
-            false => Config::new().address(target),
-        };
-        let config = config
+        let config = Config::new()
             .defaults(calls)
             .max_message_size(self.max_message_size.0);
         let config = self
@@ -115,6 +111,7 @@ impl ConnectOptions {
             .fold(config, Config::connect_timeout);
         let config = tls.into_iter().fold(config, Config::tls);
         Client {
+            target: target.trim().to_owned(),
             config,
             consumer: OnceCell::new(),
             metadata: self.headers.iter().cloned().collect(),
@@ -126,6 +123,8 @@ impl ConnectOptions {
 }
 
 pub(crate) struct Client {
+    target: String,
+    /// All but the target.
     config: Config,
     consumer: OnceCell<Consumer>,
     metadata: HeaderMap,
@@ -162,22 +161,20 @@ impl Client {
         services: [&str; N],
         subject: Option<&str>,
     ) -> Result<[Method; N]> {
-        let consumer = match (&self.config.registry, subject) {
-            (None, _) => self.connect(self.config.clone()).await?.clone(),
+        let consumer = match (self.has_registry(), subject) {
+            (false, _) => self.connect(self.config.clone()).await?.clone(),
             // A registry does not list reflection itself.
-            (Some(_), Some(subject)) => {
+            (true, Some(subject)) => {
                 let providers = self
                     .export(subject, subject)
                     .await?
                     .providers(subject)
                     .await?;
-                let mut config = self.config.clone();
-                config.registry = None;
                 let addresses = providers.iter().take(1).map(|provider| provider.address());
-                let config = addresses.fold(config, Config::address);
+                let config = addresses.fold(self.config.clone(), Config::address);
                 Consumer::from_config(config).connect().await?
             }
-            (Some(_), None) => {
+            (true, None) => {
                 return Err(Failure::usage(
                     "a registry is asked about one service at a time; add its full name",
                 ));
@@ -200,8 +197,16 @@ impl Client {
         Ok(consumer.with_group(&self.group).with_version(&self.version))
     }
 
+    fn has_registry(&self) -> bool {
+        self.target.starts_with("zookeeper:")
+    }
+
     /// Only the first call connects.
     async fn connect(&self, config: Config) -> Result<&Consumer> {
+        let config = match self.has_registry() {
+            true => config.registry(&self.target),
+            false => config.address(&self.target),
+        };
         let connect = || Consumer::from_config(config).connect();
         Ok(self.consumer.get_or_try_init(connect).await?)
     }
