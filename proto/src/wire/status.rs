@@ -112,7 +112,7 @@ pub fn read_status(trailers: &mut HeaderMap) -> Option<Status> {
     let message = trailers.remove(GRPC_MESSAGE).map(|value| {
         // Dubbo's Java provider sends Latin-1 as it is.
         String::from_utf8(percent_decode(value.as_bytes()).collect())
-            .unwrap_or_else(|error| error.as_bytes().iter().copied().map(char::from).collect())
+            .unwrap_or_else(|_| value.as_bytes().iter().copied().map(char::from).collect())
     });
     let mut status = Status::from_header_map(trailers)?;
     Some(Status::with_details_and_metadata(
