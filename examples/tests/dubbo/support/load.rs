@@ -45,7 +45,7 @@ impl<'a> Load<'a> {
                 rust.reach(target, &Plan::ping(), side);
             }
         }
-        for target in targets.iter().cloned() {
+        for target in load.targets.clone() {
             (java.0).tell::<Tally>(&JavaConsumer::command("load", &target, &Plan::ping()));
             let (rust, tally, stopped) = (rust.clone(), load.rust.clone(), load.stopped.clone());
             load.threads.push(thread::spawn(move || {
