@@ -15,6 +15,7 @@ use tower::BoxError;
 
 use super::liveness::{Due, Liveness};
 use super::socket::Socket;
+use super::wake_flag::WakeFlag;
 use super::{MAX_WINDOW, Transport, stream, stream_window};
 use crate::Peer;
 
@@ -54,8 +55,13 @@ pub(super) async fn serve(
     let mut is_closing = false;
     let mut timer = pin!(tokio::time::sleep(Duration::ZERO));
     let mut streams = FuturesUnordered::new();
-    poll_fn(|cx| {
-        while let Poll::Ready(Some(())) = streams.poll_next_unpin(cx) {}
+    // Most wake-ups are a stream's, and polling h2 for nothing costs as much as a small call.
+    let for_connection = WakeFlag::new();
+    poll_fn(|task| {
+        while let Poll::Ready(Some(())) = streams.poll_next_unpin(task) {}
+        let Some(cx) = &mut for_connection.take(task) else {
+            return Poll::Pending;
+        };
         loop {
             if !is_closing && closing.as_mut().poll(cx).is_ready() {
                 is_closing = true;
@@ -72,9 +78,9 @@ pub(super) async fn serve(
                 streams.extend(stream::open(request, respond, transport));
             }
             if streams.len() > known {
-                while let Poll::Ready(Some(())) = streams.poll_next_unpin(cx) {}
+                while let Poll::Ready(Some(())) = streams.poll_next_unpin(task) {}
             }
-            if streams.is_empty() && !connection.has_streams() {
+            if !connection.has_streams() {
                 liveness.on_no_calls(Instant::now);
             }
             if pings.poll_pong(cx)?.is_ready() {

@@ -10,6 +10,7 @@ mod socket;
 mod stream;
 #[cfg(feature = "tls")]
 mod tls;
+mod wake_flag;
 
 use std::time::Duration;
 
