@@ -2,11 +2,10 @@
 
 use std::time::Duration;
 
+use penstock_proto::backoff::Backoff;
 use penstock_proto::settings::{ConfigError, PoolSettings};
 use penstock_threadpool::{Job, Model, Outcome, Pool};
 use tokio::sync::{Semaphore, oneshot};
-
-use crate::backoff::Backoff;
 
 /// The pauses while the system refuses threads.
 const NO_THREAD: Backoff = Backoff::new(Duration::from_millis(10), Duration::from_secs(1));

@@ -19,7 +19,6 @@
 //! # }
 //! ```
 
-mod backoff;
 mod balance;
 mod builder;
 mod call;

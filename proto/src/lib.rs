@@ -2,6 +2,8 @@
 //!
 //! tonic's [`Request`], [`Response`] and [`Status`] are the vocabulary of handlers and stubs.
 
+#[doc(hidden)]
+pub mod backoff;
 pub mod blocking;
 #[cfg(feature = "build")]
 pub mod build;

@@ -1,10 +1,10 @@
 //! Tries a failed call again later, with nobody waiting for it.
 
+use penstock_proto::backoff::jittered;
 use penstock_proto::{Code, Status};
 
 use super::{Absorbed, run};
 use crate::Cluster;
-use crate::backoff::jittered;
 use crate::call::{Failure, Outgoing};
 
 /// Keeps the call for later if that is safe and there is room, and then marks its status.

@@ -2,10 +2,11 @@
 
 use std::time::{Duration, Instant};
 
+use penstock_proto::backoff::Backoff;
+
 use super::budget::{Loan, Verdict};
 use super::{Dispatch, LONGEST_WAIT};
 use crate::Candidate;
-use crate::backoff::Backoff;
 use crate::call::{Exchange, Failure, Ran};
 
 const PAUSES: Backoff = Backoff::new(Duration::from_millis(10), Duration::from_millis(200));

@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use http::Uri;
 use http::uri::{Authority, PathAndQuery, Scheme};
 use parking_lot::Mutex;
+use penstock_proto::backoff::Backoff;
 use penstock_registry::{Address, Endpoint};
 use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
@@ -16,7 +17,6 @@ use tokio::time::{sleep, timeout};
 use super::link::{self, Driver, End, KeepAlive, Link, Slot, Stream};
 use super::{Changes, Dialer};
 use crate::Config;
-use crate::backoff::Backoff;
 use crate::runtime::Lifetime;
 
 const REDIAL: Backoff = Backoff::new(Duration::from_millis(100), Duration::from_secs(5));

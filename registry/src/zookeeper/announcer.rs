@@ -109,7 +109,7 @@ impl Keeper {
                 warn!("{}; trying again", failure.describe(&self.settings));
             }
             self.report.send_replace(Some(Err(failure)));
-            tokio::time::sleep(session::pause(self.failures)).await;
+            tokio::time::sleep(session::PAUSES.after(self.failures)).await;
         }
     }
 
@@ -167,7 +167,7 @@ impl Keeper {
                 if client.state().is_terminated() {
                     return warn!("ZooKeeper may list this provider until its session expires");
                 }
-                tokio::time::sleep(session::pause(1)).await;
+                tokio::time::sleep(session::PAUSES.after(1)).await;
             }
         }
         info!(servers = self.settings.servers, "withdrawn from ZooKeeper");

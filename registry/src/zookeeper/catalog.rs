@@ -110,7 +110,7 @@ impl Catalog {
         let fetch = Arc::clone(&self.fetch);
         let asking = async move {
             if failures > 0 {
-                tokio::time::sleep(session::pause(failures)).await;
+                tokio::time::sleep(session::PAUSES.after(failures)).await;
             }
             let calls = addresses
                 .into_iter()

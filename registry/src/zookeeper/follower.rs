@@ -82,7 +82,7 @@ struct Follower {
 impl Follower {
     async fn next(&mut self) -> Result<Vec<Endpoint>, DiscoveryError> {
         if self.failures > 0 {
-            tokio::time::sleep(session::pause(self.failures)).await;
+            tokio::time::sleep(session::PAUSES.after(self.failures)).await;
         }
         loop {
             match self.look_again().await {

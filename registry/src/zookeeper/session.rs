@@ -2,12 +2,16 @@
 
 use std::time::Duration;
 
+use penstock_proto::backoff::Backoff;
 use zookeeper_client::{Client, Error};
 
 use super::settings::Settings;
 
 /// How long one server may stay silent before the next is tried.
 const SILENCE: Duration = Duration::from_secs(5);
+
+/// The pauses after failures. Their jitter spreads out a fleet that lost its registry at one instant.
+pub(super) const PAUSES: Backoff = Backoff::new(Duration::from_millis(100), Duration::from_secs(5));
 
 /// Opens a session, trying each server once.
 pub(super) async fn connect(settings: &Settings) -> Result<Client, Failure> {
@@ -20,15 +24,6 @@ pub(super) async fn connect(settings: &Settings) -> Result<Client, Failure> {
     }
     let client = connector.connect(&settings.servers).await;
     client.map_err(Failure::to("connect", ""))
-}
-
-/// How long to wait after `failures` in a row. The jitter spreads out a fleet that lost its
-/// registry at one instant.
-pub(super) fn pause(failures: u32) -> Duration {
-    const FIRST: Duration = Duration::from_millis(100);
-    const LONGEST: Duration = Duration::from_secs(5);
-    let doubled = FIRST.saturating_mul(2u32.saturating_pow(failures.saturating_sub(1)));
-    doubled.min(LONGEST).mul_f64(0.5 + fastrand::f64() / 2.0)
 }
 
 /// An operation that failed.
@@ -60,17 +55,5 @@ impl Failure {
         };
         let servers = &settings.servers;
         format!("ZooKeeper at {servers}: cannot {action}: {cause}{advice}")
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn pauses_double_up_to_a_bound() {
-        for (failures, most) in [(1, 100), (2, 200), (4, 800), (7, 5000), (u32::MAX, 5000)] {
-            assert!((most / 2..=most).contains(&pause(failures).as_millis()));
-        }
     }
 }
