@@ -48,6 +48,7 @@ impl Arrival {
 #[non_exhaustive]
 pub enum Fate {
     /// It ended in time.
+    #[non_exhaustive]
     Served {
         /// From submission to start.
         wait: Duration,

@@ -254,6 +254,7 @@ pub enum SpecError {
     #[error(
         "`corethreads` ({core_threads}) is above `threads` ({threads}); lower `corethreads` or raise `threads`"
     )]
+    #[non_exhaustive]
     CoreAboveThreads {
         /// The core size asked for.
         core_threads: usize,
@@ -264,6 +265,7 @@ pub enum SpecError {
     #[error(
         "a single pool has one thread, but `threads` is {threads}; remove `threads` or use threadpool = \"fixed\""
     )]
+    #[non_exhaustive]
     SingleWithThreads {
         /// The maximum asked for.
         threads: usize,

@@ -3,7 +3,7 @@
 //! Dubbo lists a provider twice. At *interface level* each export has a node whose name is its
 //! URL. At *application level* the process has one node, a mapping leads from each interface to
 //! the applications that export it, and the process itself tells its exports through a
-//! [metadata service](Metadata).
+//! metadata service.
 
 mod announcer;
 mod catalog;
@@ -18,6 +18,7 @@ use std::fmt;
 use std::str::FromStr;
 use std::sync::Arc;
 
+#[doc(hidden)]
 pub use format::metadata::{Metadata, MetadataRequest};
 use penstock_proto::{Request, Status};
 pub use settings::UrlError;
@@ -27,24 +28,16 @@ use crate::{Address, AnnounceError, Announcement, Announcer, Discovery, Instance
 
 /// A ZooKeeper ensemble, and how to use it. It connects only when it is first needed.
 ///
-/// Parsed from `zookeeper://[user:password@]host:port[,host:port][?key=value&...]`, where the keys
-/// are Dubbo's:
+/// Providers and consumers make their own from `registry`, and add the metadata service to it.
 ///
-/// | Key | Default | Meaning |
-/// |---|---|---|
-/// | `backup` | | more servers, separated by commas |
-/// | `group` | | the root node, in place of `/dubbo` and `/services` |
-/// | `session` | `60000` | the session time-out |
-/// | `timeout` | `30000` | how long a provider's start waits to be listed |
-/// | `check` | `true` | whether that start fails if it is not listed by then |
-/// | `register-mode` | `all` | `interface` or `instance` lists a provider at one level only |
-/// | `metadata-type` | `local` | `remote` puts a provider's metadata in ZooKeeper |
-/// | `use-java-package-as-path` | `false` | whether consumers are told to call the Java name |
+/// Parsed from `zookeeper://[user:password@]host:port[,host:port][?key=value&...]`. The keys are
+/// Dubbo's, and the manual's page on moving from Dubbo lists them.
 #[derive(Clone)]
 pub struct ZooKeeper(Arc<Settings>);
 
 impl ZooKeeper {
     /// What an instance that is announced here must answer at [`Metadata::PATH`].
+    #[doc(hidden)]
     pub fn metadata(&self, instance: &Instance) -> Metadata {
         Metadata::of(instance, &self.0)
     }
@@ -53,6 +46,7 @@ impl ZooKeeper {
     ///
     /// `fetch` makes a unary call to [`Metadata::PATH`] at an address. It is used once for each
     /// revision of an application, and need not retry or time out.
+    #[doc(hidden)]
     pub fn discovery<F, Reply>(&self, fetch: F) -> impl Discovery + use<F, Reply>
     where
         F: Fn(Address, Request<MetadataRequest>) -> Reply + Send + Sync + 'static,

@@ -209,13 +209,14 @@ fn p7_resizing_under_load_loses_nothing() {
         }
         stop.store(true, SeqCst);
     });
-    assert_eq!(
+    assert!(matches!(
         spec(8, 4),
         Err(SpecError::CoreAboveThreads {
             core_threads: 8,
-            threads: 4
+            threads: 4,
+            ..
         })
-    );
+    ));
     assert_eq!(pool.spec(), spec(2, 2).unwrap());
     assert!(drain(&pool).largest <= 60);
     assert_eq!(ran.load(SeqCst), accepted.load(SeqCst));

@@ -174,26 +174,22 @@ fn the_simulation_gives_each_tasks_fate_in_the_order_given() {
     let arrivals =
         [(3, 1), (0, 30), (1, 15), (2, 1), (4, 1)].map(|(at, run)| Arrival::new(ms(at), ms(run)));
     let simulation = Simulation::new(fixed(1, 3)).timeout(ms(40));
-    let served = |wait, latency| Fate::Served {
-        wait: ms(wait),
-        latency: ms(latency),
+    let fates = |simulation: &Simulation| {
+        let name = |fate: &Fate| match fate {
+            Fate::Served { wait, latency, .. } => format!("{wait:?} to {latency:?}"),
+            other => format!("{other:?}"),
+        };
+        Vec::from_iter(simulation.run(arrivals).fates().iter().map(name))
     };
-    let fates = [
-        Fate::Expired,
-        served(0, 30),
-        Fate::Late,
-        Fate::Expired,
-        Fate::Rejected,
-    ];
-    assert_eq!(simulation.run(arrivals).fates(), fates);
-    let fates = [
-        served(28, 29),
-        served(0, 30),
-        Fate::Discarded,
-        served(28, 29),
-        served(28, 29),
-    ];
-    assert_eq!(simulation.discard_oldest().run(arrivals).fates(), fates);
+    assert_eq!(
+        fates(&simulation),
+        ["Expired", "0ns to 30ms", "Late", "Expired", "Rejected"]
+    );
+    let queued = "28ms to 29ms";
+    assert_eq!(
+        fates(&simulation.discard_oldest()),
+        [queued, "0ns to 30ms", "Discarded", queued, queued]
+    );
     assert_eq!(Simulation::new(fixed(1, 0)).run([]).latency(0.5), None);
 }
 

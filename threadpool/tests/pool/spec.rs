@@ -38,10 +38,10 @@ fn impossible_sizes_are_errors() {
         Spec::builder(Model::Eager).threads(0).build(),
         Err(SpecError::ZeroThreads)
     );
-    assert_eq!(
+    assert!(matches!(
         Spec::builder(Model::Single).threads(2).build(),
-        Err(SpecError::SingleWithThreads { threads: 2 })
-    );
+        Err(SpecError::SingleWithThreads { threads: 2, .. })
+    ));
 }
 
 #[test]
