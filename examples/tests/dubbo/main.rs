@@ -2,6 +2,7 @@
 //! runs this on a host of its own, one test at a time.
 
 mod calls;
+mod command;
 mod java_errors;
 mod levels;
 mod registry;

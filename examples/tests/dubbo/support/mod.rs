@@ -36,6 +36,7 @@ pub(crate) static FLEET: LazyLock<Fleet> = LazyLock::new(|| {
     let url = zookeeper.url();
     let exports = [
         crate::calls::java_exports(),
+        crate::command::java_exports(),
         crate::restarts::java_exports(),
         crate::sharing::java_exports(),
     ];
