@@ -52,6 +52,10 @@ fn a_mistake_in_a_file_gives_its_path_and_line() {
             "\nservice S { option (penstock.service).thread = 1; }",
             ".thread' is not defined",
         ),
+        (
+            "enum Size { SIZE_BIG = 0;\nBIG = 1; }",
+            "SIZE_BIG and BIG would both be `Size::Big`",
+        ),
     ] {
         assert_fails(with_body(Builder::new(), body), "ROOT/a.proto:6:", cause);
     }

@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::rc::Rc;
 
 use prost_build::Module;
@@ -9,7 +10,7 @@ use prost_build::Module;
 use super::model::{self, Service};
 use super::sources::{self, OPTIONS_FILE, Sources};
 use super::tree::Tree;
-use super::{Builder, Error, asynchronous, comments, info, provider, stub};
+use super::{Builder, Error, asynchronous, comments, enums, info, provider, stub};
 
 /// File names and their contents.
 pub(super) type Output = BTreeMap<String, Vec<u8>>;
@@ -77,10 +78,12 @@ fn messages(prost: &mut prost_build::Config, sources: &Sources) -> Result<(Tree,
         )
     });
     let packages = Rc::new(RefCell::new(Packages::new()));
-    let modules = prost
+    prost
         .service_generator(Box::new(Collector(Rc::clone(&packages))))
-        .format(false)
-        .generate(requests.collect())
+        .format(false);
+    // prost panics on a clash, with no place. Whether there is one depends on options that it hides.
+    let modules = catch_unwind(AssertUnwindSafe(|| prost.generate(requests.collect())))
+        .map_err(|panic| enums::clash(sources).unwrap_or_else(|| resume_unwind(panic)))?
         .map_err(|error| Error::at("prost", error))?;
 
     let mut tree = Tree::default();

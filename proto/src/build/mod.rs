@@ -12,6 +12,7 @@
 
 mod asynchronous;
 mod comments;
+mod enums;
 mod error;
 mod generate;
 mod info;
