@@ -7,7 +7,7 @@ from argparse import Namespace
 from collections.abc import Iterable
 from pathlib import Path
 
-from . import chart, markdown, options, overload, report, servers, table, targets, versions
+from . import chart, markdown, options, overload, report, servers, steal, table, targets, versions
 from .build import GENERATOR, LAB_PROVIDER, OUTPUT, ROOT, BenchError, Program
 from .pieces import PIECES, cross
 from .results import Cell, Results, Sample
@@ -54,7 +54,8 @@ def _overload(arguments: Namespace) -> Results:
     chosen = [catalogue[name] for name in arguments.servers]
     programs = _prepare(arguments, chosen)
     output = arguments.output or SAVED / "overload.json"
-    _save(overload.measure(chosen, arguments.rounds, arguments.seconds), programs, output)
+    samples = overload.measure(chosen, arguments.rounds, arguments.seconds, arguments.tries)
+    _save(samples, programs, output)
     return Results.merge([output])
 
 
@@ -68,7 +69,7 @@ def _report(arguments: Namespace) -> Results:
             PAGE.with_suffix(".svg").write_text(chart.render(results, _catalogue()))
             image = "![Throughput of each server, pinned to one core](performance.svg)"
             sections["workloads"] = f"{image}\n\n{sections['workloads']}"
-        sections["setup"] = versions.render(results.setups)
+        sections["setup"] = f"{versions.render(results.setups)}\n\n{steal.describe(results)}"
         for name, text in sections.items():
             markdown.replace_section(PAGE, name, text)
     return results
@@ -78,7 +79,9 @@ def _measure_table(
     arguments: Namespace, catalogue: dict[str, Server], pieces: dict[Path, list[Cell]]
 ) -> Results:
     programs = _prepare(arguments, (catalogue[c.server] for p in pieces.values() for c in p))
-    timing = table.Timing(arguments.rounds, arguments.seconds, arguments.jvm_warm_up)
+    timing = table.Timing(
+        arguments.rounds, arguments.seconds, arguments.tries, arguments.jvm_warm_up
+    )
     for output, cells in pieces.items():
         _save(table.measure(cells, catalogue, timing), programs, output)
     return Results.merge(pieces)

@@ -61,6 +61,12 @@ def _add_measuring(parser: argparse.ArgumentParser, rounds: int, seconds: float)
     add = parser.add_argument
     add("--rounds", type=_positive(int), default=rounds, help=f"default: {rounds}")
     add("--seconds", type=_positive(float), default=seconds, help=f"of a run (default: {seconds})")
+    add(
+        "--tries",
+        type=_positive(int),
+        default=3,
+        help="at a run while the host steals time (default: 3)",
+    )
     add("--provider", type=Path, help="a lab-provider to use in place of building one")
     building = parser.add_mutually_exclusive_group().add_argument
     building("--no-build", action="store_true", help="use the programs as they are")

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterator
+from functools import partial
 from statistics import median
 
 from . import markdown
@@ -10,6 +11,7 @@ from .markdown import figure
 from .process import Cores, started
 from .results import Cell, FlowResult, Results, Run, Sample, p50_us, p99_us
 from .servers import Penstock, Server, tonic_blocking
+from .steal import calmest
 from .table import in_turns
 from .workloads import Flow, work
 
@@ -31,13 +33,11 @@ def catalogue(provider: Program) -> dict[str, Server]:
     return {server.name: server for server in servers}
 
 
-def measure(servers: list[Server], rounds: int, seconds: float) -> Iterator[Sample]:
+def measure(servers: list[Server], rounds: int, seconds: float, tries: int) -> Iterator[Sample]:
     entries = [(server, load) for server in servers for load in LOADS]
     for round_name, (server, load) in in_turns(entries, rounds):
-        flood = Flow(work(HANDLER_MS * 1000), 32, {"per_second": load * CAPACITY}, DEADLINE_MS)
-        # A new process each time, since a backlog can outlast its run.
-        with started(server, Cores.of("pinned")) as running:
-            run = running.load([flood, QUIET] if load else [QUIET], LEAD_IN_SECONDS, seconds)
+        attempt = partial(_flood, server, load, seconds)
+        run = calmest(attempt, tries, lambda outcome: outcome == "wrong reply")
         outcomes = [flow.outcomes for flow in run.flows]
         print(f"{server.name} at {load} times capacity: {outcomes}", file=sys.stderr)
         yield Sample(_cell(server, load), round_name, run)
@@ -62,6 +62,13 @@ def render(results: Results, servers: dict[str, Server]) -> str:
         "Against no flood",
     ]
     return markdown.table(header, rows, text_columns=2) if rows else ""
+
+
+def _flood(server: Server, load: int, seconds: float) -> Run:
+    flood = Flow(work(HANDLER_MS * 1000), 32, {"per_second": load * CAPACITY}, DEADLINE_MS)
+    # A new process each time, since a backlog can outlast its run.
+    with started(server, Cores.of("pinned")) as running:
+        return running.load([flood, QUIET] if load else [QUIET], LEAD_IN_SECONDS, seconds)
 
 
 def _cell(server: Server, load: int) -> Cell:

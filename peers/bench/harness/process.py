@@ -17,6 +17,7 @@ from pathlib import Path
 from .build import GENERATOR, BenchError
 from .results import FlowResult, Run
 from .servers import Penstock, Server, Site
+from .steal import stolen_seconds
 from .workloads import Flow
 
 START_LIMIT_SECONDS = 60
@@ -61,14 +62,17 @@ class Running:
         }
         status = Path(f"/proc/{self._process.pid}/status")
         status.with_name("clear_refs").write_text("5")  # Resets the peak resident size.
+        cores = {*self._cores.server, *self._cores.generator}
+        began, stolen = time.monotonic(), stolen_seconds(cores)
         self._process.send_signal(signal.SIGCONT)
         try:
             report = json.loads(self._generate(json.dumps(plan), lead_in + min(seconds, 1) / 2))
         finally:
             self._process.send_signal(signal.SIGSTOP)
+        stolen_share = (stolen_seconds(cores) - stolen) / (time.monotonic() - began)
         peak_kib = int(re.findall(r"VmHWM:\s*(\d+)", status.read_text())[0])
         results = [FlowResult(**flow) for flow in report.pop("flows")]
-        return Run(**report, peak_mib=peak_kib / 1024, flows=results)
+        return Run(**report, peak_mib=peak_kib / 1024, flows=results, stolen_share=stolen_share)
 
     def warm_up(self, flow: Flow, seconds: float) -> None:
         """Loads a JVM, with its compiler threads on a core apart from the others.

@@ -28,6 +28,8 @@ class Run:
     generator_cpu_seconds: float
     peak_mib: float
     flows: list[FlowResult]
+    stolen_share: float = 0
+    """Of the cores' time, by a virtual machine's host."""
 
 
 @dataclass(frozen=True)

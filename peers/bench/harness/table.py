@@ -5,11 +5,13 @@ import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import partial
 from typing import TypeVar
 
 from .process import Cores, Running, started
 from .results import Cell, Run, Sample, generator_share, throughput
 from .servers import Jvm, Server
+from .steal import calmest
 from .workloads import WORKLOADS, Workload
 
 T = TypeVar("T")
@@ -36,6 +38,7 @@ STAGES = [
 class Timing:
     rounds: int
     seconds: float
+    tries: int
     jvm_warm_up: float
 
 
@@ -74,7 +77,8 @@ class _Bench:
             entries = [(cell, self._warmed(cell, stage)) for cell in cells]
             for round_name, (cell, running) in in_turns(entries, self._timing.rounds):
                 flows = [WORKLOADS[cell.workload].flow]
-                run = running.load(flows, LEAD_IN_SECONDS, self._timing.seconds)
+                attempt = partial(running.load, flows, LEAD_IN_SECONDS, self._timing.seconds)
+                run = calmest(attempt, self._timing.tries, lambda outcome: outcome != "OK")
                 _show(cell, run)
                 yield Sample(cell, round_name, run)
 
@@ -101,6 +105,7 @@ class _Bench:
 def _show(cell: Cell, run: Run) -> None:
     print(
         f"{cell.placement} {cell.workload} {cell.server}: {throughput(run):,.0f}/s,",
-        f"generator {generator_share(run):.0%}, {run.flows[0].outcomes}",
+        f"generator {generator_share(run):.0%}, stolen {run.stolen_share:.1%},",
+        run.flows[0].outcomes,
         file=sys.stderr,
     )
