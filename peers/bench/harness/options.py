@@ -22,7 +22,7 @@ def parse() -> argparse.Namespace:
 
     full = commands.add_parser("full", help="measure the whole table, or pieces of it")
     _add_list(full, "--pieces", PIECES, default=PIECES)
-    _add_measuring(full, rounds=3, seconds=0.5)
+    _add_measuring(full, rounds=9, seconds=0.5)
 
     compare = commands.add_parser("compare", help="measure chosen servers on chosen workloads")
     default_servers = ["penstock", "tonic", "tonic-blocking"]
@@ -35,7 +35,7 @@ def parse() -> argparse.Namespace:
     flood = commands.add_parser("overload", help="measure calls answered in time under a flood")
     names = overload.catalogue(LAB_PROVIDER)
     _add_list(flood, "--servers", names, default=names)
-    _add_measuring(flood, rounds=3, seconds=2.5)
+    _add_measuring(flood, rounds=7, seconds=2.5)
 
     for command in (full, compare):
         command.add_argument(
@@ -61,12 +61,8 @@ def _add_measuring(parser: argparse.ArgumentParser, rounds: int, seconds: float)
     add = parser.add_argument
     add("--rounds", type=_positive(int), default=rounds, help=f"default: {rounds}")
     add("--seconds", type=_positive(float), default=seconds, help=f"of a run (default: {seconds})")
-    add(
-        "--tries",
-        type=_positive(int),
-        default=3,
-        help="at a run while the host steals time (default: 3)",
-    )
+    tries = "at a run that the host disturbs (default: %(default)s)"
+    add("--tries", type=_positive(int), default=4, help=tries)
     add("--provider", type=Path, help="a lab-provider to use in place of building one")
     building = parser.add_mutually_exclusive_group().add_argument
     building("--no-build", action="store_true", help="use the programs as they are")
