@@ -67,7 +67,7 @@ def _report(arguments: Namespace) -> Results:
         sections = _sections(results)
         if "workloads" in sections:
             PAGE.with_suffix(".svg").write_text(chart.render(results, _catalogue()))
-            image = "![Throughput of each server, pinned to one core](performance.svg)"
+            image = f"![{chart.TITLE}](performance.svg)"
             sections["workloads"] = f"{image}\n\n{sections['workloads']}"
         sections["setup"] = f"{versions.render(results.setups)}\n\n{steal.describe(results)}"
         for name, text in sections.items():

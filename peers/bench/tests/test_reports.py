@@ -60,8 +60,9 @@ class Reports(unittest.TestCase):
             pair = {target.ours, target.theirs}
             self.assertTrue(any(pair <= set(cells) for cells in PIECES.values()), target)
 
-    def test_bars_are_in_proportion(self):
-        results = Results([], [sample("penstock", "a", 400), sample("tonic", "a", 100)])
+    def test_bars_are_in_proportion_within_rounds(self):
+        unpaired = sample("penstock", "b", 900)
+        results = Results([], [sample("penstock", "a", 400), sample("tonic", "a", 100), unpaired])
         bars = ElementTree.fromstring(chart.render(results, SERVERS)).findall("{*}g/{*}rect")
         ours, theirs = (float(bar.attrib["width"]) for bar in bars)
         self.assertAlmostEqual(ours / theirs, 4, places=1)
