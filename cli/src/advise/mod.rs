@@ -18,7 +18,7 @@ use crate::admin::Admin;
 use crate::arrivals::Spacing;
 use crate::failure::{Failure, Result};
 use crate::options::{Sizes, above_zero, percentage, rate, setting};
-use crate::terminal::Output;
+use crate::terminal::{Output, time};
 
 const GIVEN: &str = "A load given in numbers, in place of ADMIN";
 
@@ -113,6 +113,13 @@ impl Advise {
             max_threads: self.max_threads,
         };
         let workload = Workload::new(&subject.pattern, self.timeout);
+        if workload.share_above(self.timeout) >= 1.0 {
+            return Err(Failure::failed(format_args!(
+                "every call runs for longer than the time-out of {}, so no pool can help; \
+                 raise --timeout, in which a bare number is milliseconds",
+                time(self.timeout)
+            )));
+        }
         let advice = search::advise(&subject, &workload, &goal);
         report::print(&subject, &workload, &goal, &advice, output)
     }
@@ -139,7 +146,7 @@ impl Given {
         let spacing = self.arrivals.unwrap_or(Spacing::Poisson);
         let burst = self.burst.map_or(1, usize::from);
         Ok(Subject {
-            table: Table::Unnamed,
+            table: Table::Defaults,
             today: (today.settings().spec(Model::Limited)).map_err(Failure::usage)?,
             discards_oldest: false,
             bound: None,

@@ -15,7 +15,7 @@ pub(super) enum Table {
     Service(String),
     Method(String, String),
     Named(String),
-    Unnamed,
+    Defaults,
 }
 
 impl Table {
@@ -31,17 +31,17 @@ impl Table {
         owner.unwrap_or_else(|| Self::Named(pool.to_owned()))
     }
 
-    fn header(&self) -> Option<String> {
+    fn header(&self) -> String {
         // A JSON string is a TOML string too.
         let key = |name: &str| Value::from(name).to_string();
-        Some(match self {
+        match self {
             Self::Service(service) => format!("[services.{}]", key(service)),
             Self::Method(service, method) => {
                 format!("[services.{}.methods.{}]", key(service), key(method))
             }
             Self::Named(pool) => format!("[pools.{}]", key(pool)),
-            Self::Unnamed => return None,
-        })
+            Self::Defaults => "[defaults]".to_owned(),
+        }
     }
 }
 
@@ -56,7 +56,7 @@ pub(super) fn print(
     notes.extend_from_slice(&subject.notes);
     let keys = settings(&advice.advised.spec).into_iter();
     let keys = keys.map(|(key, value)| format!("{key} = {value}"));
-    let toml: Vec<String> = subject.table.header().into_iter().chain(keys).collect();
+    let toml: Vec<String> = [subject.table.header()].into_iter().chain(keys).collect();
 
     let mut comments = vec![
         format!(

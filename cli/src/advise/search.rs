@@ -165,8 +165,10 @@ impl Trial<'_> {
     fn suffices(&self, threads: usize, queues: usize) -> bool {
         let outcome = self.forecast(pool(threads, 0, queues, Shed::Off), &self.peak);
         let too_slow = self.peak.share_above(self.goal.timeout);
-        // The small terms allow for rounding.
-        outcome.refusal_rate + outcome.timeout_rate <= self.goal.max_refusals + too_slow + 1e-9
+        // Calls that are too slow anyway excuse no refusals. The small terms allow for rounding.
+        outcome.refusal_rate <= self.goal.max_refusals + 1e-9
+            && outcome.refusal_rate + outcome.timeout_rate
+                <= self.goal.max_refusals + too_slow + 1e-9
             && outcome.p99 <= Some(self.p99.max(self.best_p99().mul_f64(1.01)))
     }
 

@@ -65,16 +65,28 @@ fn it_says_when_threads_cannot_help() {
         capped.contains("cannot be met: --max-threads is 5"),
         "{capped}"
     );
-    let slow = run("advise --rate 10 --run-time 1s --timeout 500ms").stdout();
+}
+
+#[test]
+fn calls_that_no_pool_can_serve_in_time_are_named_and_excuse_no_refusals() {
+    let load = "--rate 100 --run-time 20ms --timeout 15ms";
+    run(&format!("advise {load}")).fails(1, "every call runs for longer than the time-out");
+    let mostly = advise(&format!("{load} --run-time-p99 60ms"));
     assert!(
-        slow.contains("100% of calls run for longer than the time-out"),
-        "{slow}"
+        number(&mostly["advised"]["refusal_rate"]) <= 0.001,
+        "{mostly}"
     );
+    let notes = mostly["notes"].to_string();
+    assert!(
+        notes.contains("of calls run for longer than the time-out"),
+        "{notes}"
+    );
+    assert!(mostly["toml"].as_str().unwrap().starts_with("[defaults]\n"));
 }
 
 #[test]
 fn extreme_numbers_get_an_answer() {
-    advise("--rate 10000000 --run-time 99y --timeout 1ns --cpu 0 --max-threads 1");
+    advise("--rate 10000000 --run-time 98y --timeout 99y --cpu 0 --max-threads 1");
     advise(
         "--rate 0.001 --burst 65535 --run-time 1ns --run-time-p99 99y --timeout 1s --max-threads 1",
     );
