@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Cursor};
+use std::path::Path;
 use std::thread;
 
 use bytes::Bytes;
@@ -64,9 +65,13 @@ impl Data {
         for data in &self.data {
             let origin = if data.starts_with('@') { data } else { "-d" };
             let fail = |cause: String| Failure::usage(cause).during(origin);
+            let not_json = |error| match Path::new(data).is_file() {
+                true => fail(format!("not JSON: {error}; for the file, write @{data}")),
+                false => fail(format!("not JSON: {error}")),
+            };
             let reader = open(data).map_err(|error| fail(error.to_string()))?;
             for value in serde_json::Deserializer::from_reader(reader).into_iter() {
-                let values = match value.map_err(|error| fail(format!("not JSON: {error}")))? {
+                let values = match value.map_err(not_json)? {
                     Value::Array(values) if !is_array => values,
                     value => vec![value],
                 };
@@ -94,9 +99,15 @@ fn open(data: &str) -> io::Result<Box<dyn BufRead>> {
 }
 
 fn encode(kind: &MessageDescriptor, value: Value) -> std::result::Result<Bytes, String> {
+    let mut track = serde_path_to_error::Track::new();
+    let value = serde_path_to_error::Deserializer::new(value, &mut track);
     let message = DynamicMessage::deserialize(kind.clone(), value).map_err(|error| {
         let fields: Vec<_> = kind.fields().map(|field| field.name().to_owned()).collect();
-        format!("{error}, in {} {{{}}}", kind.full_name(), fields.join(", "))
+        let cause = format!("{error}, in {} {{{}}}", kind.full_name(), fields.join(", "));
+        match track.path() {
+            path if path.iter().len() == 0 => cause,
+            path => format!("{path}: {cause}"),
+        }
     })?;
     Ok(message.encode_to_vec().into())
 }

@@ -115,6 +115,11 @@ async fn a_mistake_is_named_and_nothing_is_sent() {
         ("Work", "such as shop.v1.Reports/Render"),
         (r#"Workload/Work -d {"sleep":1}"#, "sleep_us"),
         (r#"Workload/Work -d {"id":1"#, "not JSON"),
+        (
+            r#"Workload/Work -d {"id":1,"spin_us":"2ms"}"#,
+            "-d: spin_us: invalid digit",
+        ),
+        ("Workload/Work -d Cargo.toml", "write @Cargo.toml"),
         ("Workload/Work -d {}{}", "takes one message, and -d holds 2"),
         ("Workload/Work -d @-", "holds no message"),
         ("Workload/Work -d @missing.json", "@missing.json: "),

@@ -123,7 +123,7 @@ impl Json {
         let refuse = |http, cause: &str| Failure(http, Status::unimplemented(cause));
         let path = request.uri().path();
         let method = self.methods.get(path).ok_or_else(|| {
-            let cause = format!("{path} is not a method of a service with descriptors");
+            let cause = format!("no method is known at {path}; the form is /package.Service/Method, and a tonic service needs its descriptors");
             refuse(StatusCode::NOT_FOUND, &cause)
         })?;
         if request.method() != http::Method::POST {
