@@ -47,7 +47,7 @@ impl Resize {
             format!("  now  {}", after.spec),
         ];
         output.result(lines, &answer)?;
-        if let Some(warning) = &after.warning {
+        for warning in change.passed_over(&after.spec).iter().chain(&after.warning) {
             output.warn(warning);
         }
         Ok(())

@@ -66,6 +66,7 @@ async fn a_change_needs_the_token_and_must_be_valid() {
     let resize = format!("resize {admin} {WORKLOAD}");
     run(&resize).fails(2, "nothing to change");
     run(&format!("{resize} --threads 9")).fails(1, "PENSTOCK_ADMIN_TOKEN");
+    run(&format!("{resize} --threads 9 --token barley")).fails(1, "that was sent is wrong");
     run(&format!("{resize} --token sesame --corethreads 9")).fails(1, "is above `threads`");
     run(&format!("resize {admin} Workload --threads 9")).fails(1, "did you mean `lab.v1.Workload`");
     let threads = || {
@@ -83,6 +84,14 @@ async fn a_change_needs_the_token_and_must_be_valid() {
     let changed = Running::start(&arguments, &[("PENSTOCK_ADMIN_TOKEN", "sesame")]).end();
     assert_eq!(changed.json()["settings"]["threads"], 9);
     assert_eq!(threads(), 9);
+    let fixed = run(&format!(
+        "{resize} --token sesame --threadpool fixed --corethreads 2"
+    ));
+    assert!(
+        fixed.err.contains("corethreads = 2 does nothing"),
+        "{}",
+        fixed.err
+    );
 }
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 1)]

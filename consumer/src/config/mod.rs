@@ -52,7 +52,8 @@ table!(Config {
         max_message_size,
         retry_budget
     ],
-    tables: [address, defaults, services, callbacks, tls]
+    tables: [address, defaults, services, callbacks, tls],
+    elsewhere: CallSettings => "under [defaults], or in a service's table",
 });
 
 impl Config {

@@ -55,6 +55,10 @@ async fn a_mistake_stops_the_start_with_its_place_and_cause() {
             with("conections = 2"),
             ["consumer.toml:2: ", "did you mean `connections`"],
         ),
+        (
+            with("timeout = 250"),
+            ["consumer.toml:2: ", "belongs under [defaults]"],
+        ),
         (with("connections = 0"), ["connections: ", "1 to 256"]),
         (
             with("defaults.cluster = 'failovr'"),

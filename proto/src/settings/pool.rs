@@ -271,6 +271,17 @@ impl PoolSettings {
             .build()
             .map_err(ConfigError::new)
     }
+
+    /// A warning if these settings led to `spec`, and its model has passed over one of them.
+    #[doc(hidden)]
+    pub fn passed_over(&self, spec: &Spec) -> Option<String> {
+        let core = self.corethreads.filter(|&it| it != spec.core_threads())?;
+        Some(format!(
+            "corethreads = {core} does nothing, since a {} pool's core is all of its `threads`; \
+             remove it, or use threadpool = \"eager\"",
+            spec.model()
+        ))
+    }
 }
 
 impl From<Model> for PoolSettings {

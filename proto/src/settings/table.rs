@@ -15,6 +15,11 @@ pub trait Table: Default {
     /// The keys, those of flattened tables included.
     fn keys() -> Vec<&'static str>;
 
+    /// Where `key` belongs, if it is another table's.
+    fn home_of(_key: &str) -> Option<&'static str> {
+        None
+    }
+
     /// Reads the value of one of [`keys`](Self::keys).
     fn read<'de, D: Deserializer<'de>>(&mut self, key: &str, value: D) -> Result<(), D::Error>;
 
@@ -26,11 +31,12 @@ pub trait Table: Default {
 ///
 /// `values` are fields of type `Option<impl Value>`. `tables` are fields of any serde type that is
 /// `Default + PartialEq`. The keys of the `flatten` field, a [`Table`], are read as the struct's own.
+/// `elsewhere` names a table whose keys people put here by mistake, and says where they belong.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __settings_table {
     ($table:ty { values: [$($value:ident),* $(,)?] $(, tables: [$($nested:ident),* $(,)?])?
-        $(, flatten: $flat:ident: $flat_type:ty)? $(,)? }) => {
+        $(, flatten: $flat:ident: $flat_type:ty)? $(, elsewhere: $other:ty => $home:expr)? $(,)? }) => {
         const _: () = {
             use $crate::settings::serde::{self, de, ser};
             use $crate::settings::{self, Table};
@@ -40,6 +46,10 @@ macro_rules! __settings_table {
                     let own = [$(stringify!($value),)* $($(stringify!($nested),)*)?];
                     [$(&<$flat_type>::keys()[..],)? &own[..]].concat()
                 }
+
+                $(fn home_of(key: &str) -> Option<&'static str> {
+                    <$other>::keys().iter().any(|it| settings::same_name(it, key)).then_some($home)
+                })?
 
                 fn read<'de, D: de::Deserializer<'de>>(&mut self, key: &str, value: D) -> Result<(), D::Error> {
                     match key {
@@ -90,7 +100,10 @@ pub fn find_key<T: Table>(given: &str) -> Result<&'static str, String> {
     keys.iter()
         .copied()
         .find(|key| same_name(key, given))
-        .ok_or_else(|| unknown("key", given, keys))
+        .ok_or_else(|| match T::home_of(given) {
+            Some(home) => format!("the key `{}` belongs {home}", given.escape_debug()),
+            None => unknown("key", given, keys),
+        })
 }
 
 /// Sets one key from text, such as an environment variable's.

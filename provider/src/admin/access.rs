@@ -48,7 +48,10 @@ impl Access {
             return Ok(());
         }
         if self.token.is_some() {
-            let cause = "changes need the admin token, sent as `Authorization: Bearer TOKEN`";
+            let cause = match bearer_token(headers) {
+                Some(_) => "changes need the admin token, and the one that was sent is wrong",
+                None => "changes need the admin token, sent as `Authorization: Bearer TOKEN`",
+            };
             return Err(Failure(StatusCode::UNAUTHORIZED, cause.to_owned()));
         }
         if !self.is_loopback {
@@ -69,21 +72,14 @@ impl Access {
     }
 
     fn has_token(&self, headers: &HeaderMap) -> bool {
-        let sent = headers
-            .get(AUTHORIZATION)
-            .and_then(|value| value.to_str().ok()?.split_once(' '));
-        self.token
-            .as_ref()
-            .zip(sent)
-            .is_some_and(|(token, (scheme, sent))| {
-                scheme.eq_ignore_ascii_case("bearer")
-                    && sent
-                        .trim()
-                        .as_bytes()
-                        .ct_eq(token.expose().as_bytes())
-                        .into()
-            })
+        let both = self.token.as_ref().zip(bearer_token(headers));
+        both.is_some_and(|(token, sent)| sent.as_bytes().ct_eq(token.expose().as_bytes()).into())
     }
+}
+
+fn bearer_token(headers: &HeaderMap) -> Option<&str> {
+    let (scheme, token) = headers.get(AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
 }
 
 fn forbidden(cause: &str) -> Failure {

@@ -37,6 +37,8 @@ pub(crate) struct PoolPlan {
     pub(crate) reject: Rejection,
     pub(crate) thread_name: Option<String>,
     pub(crate) stack_size: Option<usize>,
+    /// The warning about a key that the model has no use for.
+    pub(super) passed_over: Option<String>,
 }
 
 /// Where a handler runs.
@@ -104,10 +106,12 @@ impl Plan {
 
 impl PoolPlan {
     pub(super) fn new(name: String, settings: &PoolSettings) -> Result<Self, ConfigError> {
+        let spec = settings.spec(DEFAULT_MODEL)?;
         Ok(Self {
             name,
             is_named: false,
-            spec: settings.spec(DEFAULT_MODEL)?,
+            passed_over: settings.passed_over(&spec),
+            spec,
             bound: None,
             reject: settings.reject.unwrap_or_default(),
             thread_name: settings.threadname.clone(),
@@ -128,7 +132,7 @@ impl PoolPlan {
 
     /// Describes a legal setting that defeats itself, if there is one.
     pub(crate) fn warning(&self) -> Option<String> {
-        self.spec.warning().or_else(|| {
+        self.spec.warning().or(self.passed_over.clone()).or_else(|| {
             let never_full = self.spec.queues() < 0;
             (self.reject == Rejection::DiscardOldest && (never_full || self.spec.queues() == 0)).then(|| {
                 "reject = \"discard-oldest\" evicts from a full queue, so it needs `queues` above 0".to_owned()

@@ -24,6 +24,7 @@ table!(ServiceConfig {
     values: [group, version, weight, warmup, timeout, tag, executes],
     tables: [methods],
     flatten: pool: PoolSettings,
+    elsewhere: super::Config => "at the top, before any table",
 });
 
 impl ServiceConfig {

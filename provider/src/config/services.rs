@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use penstock_proto::settings::{Entry, find_key};
+use penstock_proto::settings::{Entry, find_key, same_name};
 use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, Visitor};
 use serde::{Deserialize, Serialize};
 
@@ -93,6 +93,9 @@ impl<'de> Visitor<'de> for NamePart<'_> {
                     keys.push(key);
                     map.next_value_seed(Entry(&mut entry, key))?;
                 }
+                Err(typo) if is_meant_as_methods(&self.name, &given) => {
+                    return Err(de::Error::custom(typo));
+                }
                 Err(not_a_table) => {
                     has_parts = true;
                     let name = format!("{}.{given}", self.name);
@@ -113,4 +116,11 @@ impl<'de> Visitor<'de> for NamePart<'_> {
         }
         Ok(())
     }
+}
+
+/// Whether `part` is a slip for `methods`, and not the next part of a name. By protobuf's
+/// convention only a name's last part has a capital.
+fn is_meant_as_methods(name: &str, part: &str) -> bool {
+    let last = name.rsplit('.').next().unwrap_or_default();
+    same_name(part, "method") && last.starts_with(char::is_uppercase)
 }

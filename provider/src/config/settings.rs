@@ -68,6 +68,7 @@ table!(Config {
         shutdown_notice,
     ],
     tables: [tls, admin, defaults, pools, services],
+    elsewhere: PoolSettings => "under [defaults], or in a service's table",
 });
 
 impl Config {

@@ -21,6 +21,22 @@ fn bad_input_names_place_cause_and_fix() {
             "unknown service `Reports`; did you mean `shop.v1.Reports`?",
         ),
         ("[services]\nthreads = 1".to_owned(), "go under [defaults]"),
+        (
+            "threads = 4".to_owned(),
+            "line 1: the key `threads` belongs under [defaults]",
+        ),
+        (
+            "[defaults]\nlisten = 'a:1'".to_owned(),
+            "line 2: the key `listen` belongs at the top",
+        ),
+        (
+            entry("listen = 'a:1'"),
+            "line 2: the key `listen` belongs at the top",
+        ),
+        (
+            entry("method.Render.threads = 1"),
+            "unknown key `method`; did you mean `methods`?",
+        ),
         (entry("[services.shop.v1.Reports]"), "two entries"),
         (
             entry("methods.render.threads = 1"),
@@ -121,6 +137,10 @@ fn settings_that_defeat_themselves_get_a_warning() {
         (
             "defaults = { threadpool = 'direct', threads = 4 }",
             "no effect",
+        ),
+        (
+            "defaults = { threadpool = 'fixed', corethreads = 2 }",
+            "corethreads = 2 does nothing",
         ),
         ("request_timeout = 30", "\"30s\""),
         ("admin.listen = '0.0.0.0:22222'", "read-only"),
