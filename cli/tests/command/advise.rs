@@ -86,6 +86,8 @@ fn calls_that_no_pool_can_serve_in_time_are_named_and_excuse_no_refusals() {
 
 #[test]
 fn extreme_numbers_get_an_answer() {
+    run("advise --rate 10000000 --run-time 99y --timeout 1ns --cpu 0 --max-threads 1")
+        .fails(1, "every call runs for longer than the time-out");
     advise("--rate 10000000 --run-time 98y --timeout 99y --cpu 0 --max-threads 1");
     advise(
         "--rate 0.001 --burst 65535 --run-time 1ns --run-time-p99 99y --timeout 1s --max-threads 1",

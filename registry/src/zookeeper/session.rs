@@ -57,3 +57,15 @@ impl Failure {
         format!("ZooKeeper at {servers}: cannot {action}: {cause}{advice}")
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn pauses_double_up_to_a_bound() {
+        for (failures, most) in [(1, 100), (2, 200), (4, 800), (7, 5000), (u32::MAX, 5000)] {
+            assert!((most / 2..=most).contains(&PAUSES.after(failures).as_millis()));
+        }
+    }
+}
