@@ -5,7 +5,7 @@ use std::{
     sync::{LockResult, PoisonError},
 };
 
-pub(crate) use imp::{Condvar, Mutex, MutexGuard, Parker, default_spin, now, spawn};
+pub(crate) use imp::{Condvar, Mutex, MutexGuard, Parker, default_spin, now, spawn, yield_now};
 
 /// Locks here guard no half-made change while foreign code runs, so poison means nothing.
 pub(crate) fn unpoison<T>(result: LockResult<T>) -> T {
@@ -24,6 +24,7 @@ pub(crate) fn contain(foreign: impl FnOnce()) {
 #[cfg(not(loom))]
 mod imp {
     pub(crate) use std::sync::{Condvar, Mutex, MutexGuard};
+    pub(crate) use std::thread::yield_now;
     use std::{
         io, thread,
         time::{Duration, Instant},
@@ -80,6 +81,7 @@ mod imp {
     };
 
     pub(crate) use loom::sync::{Condvar, Mutex, MutexGuard};
+    pub(crate) use loom::thread::yield_now;
 
     /// A spin would never end.
     pub(crate) fn default_spin() -> Duration {

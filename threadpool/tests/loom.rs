@@ -19,8 +19,8 @@ use loom::{
     thread,
 };
 use penstock_threadpool::{
-    Batching, Class, Job, Model, Outcome, Pool, PoolBuilder, Priority, RejectReason, Rejection,
-    Spec, TaskError, TaskOptions,
+    Admission, Batching, Class, Job, Model, Outcome, Pool, PoolBuilder, Priority, RejectReason,
+    Rejection, Spec, TaskError, TaskOptions,
 };
 
 const FOREVER: Duration = Duration::from_secs(1000);
@@ -148,6 +148,21 @@ fn a_put_off_wake_up_serves_another_submitter_too() {
         let admission = pool.admit(Box::new(Meeting(latch.clone()))).unwrap();
         thread::spawn(move || drop(admission));
         pool.execute(latch.meeting()).unwrap();
+        latch.wait();
+        stop(pool);
+    });
+}
+
+#[test]
+fn a_submitter_that_hands_over_is_the_spare_for_a_task_that_blocks() {
+    model(|| {
+        let pool = pool(Model::Fixed, 2, 0);
+        pool.prestart().unwrap();
+        // Time stands still, so it is quick.
+        pool.submit(|| ()).unwrap().wait().unwrap();
+        let latch = Latch::new(2);
+        let admit = |_| pool.admit(Box::new(Meeting(latch.clone()))).unwrap();
+        Admission::hand_over(&mut Vec::from_iter((0..2).map(admit)));
         latch.wait();
         stop(pool);
     });

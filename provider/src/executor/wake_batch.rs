@@ -36,10 +36,10 @@ impl WakeBatch {
 impl Drop for WakeBatch {
     fn drop(&mut self) {
         IS_OPEN.set(false);
-        // One at a time, since a wake-up can finish jobs, and so run any code.
-        while let Some(admission) = OWED.with_borrow_mut(Vec::pop) {
-            drop(admission);
-        }
+        // Taken out, since a wake-up can finish jobs, and so run any code.
+        let mut owed = OWED.take();
+        Admission::hand_over(&mut owed);
+        OWED.set(owed);
     }
 }
 

@@ -13,14 +13,14 @@
 //!
 //! # Invariants
 //!
-//! 1. `active <= threads`, where `threads` counts those that are due to start and not those that
+//! 1. `active <= threads`, where `threads` counts those that have yet to start and not those that
 //!    are leaving. So each reserved task has a worker that runs nothing: it never waits for a
 //!    running task.
 //! 2. A task becomes active only while `active < limit`, and the limit is from `corethreads` (in
 //!    `auto`) to `threads`. A limit that falls takes no place away.
 //! 3. A task is queued only while no thread is free for it, and at least one thread exists.
 //! 4. While a task is reserved and a worker is parked, or a thread is due to start, a wake-up is
-//!    owed or in flight.
+//!    owed or in flight. Above the core size, a thread is due only while a task is reserved.
 //! 5. A worker parks only when no task is reserved, and leaves only if 1 holds without it.
 //! 6. Each accepted task leaves the machine once: to a worker, or through `dropped`.
 //! 7. No task gets a reservation while one of a higher priority is queued, except by the rule that
@@ -38,12 +38,14 @@
 //! awake and without a task, and by 5 it looks at the rendezvous before it parks.
 //!
 //! A spinning worker counts as a wake-up in flight, and its spin ends by the clock. One that stands
-//! by goes on only for as long as other tasks keep ending.
+//! by goes on only for as long as other tasks keep ending. A submitter that hands its processor over
+//! still owes its wake-up, and stays runnable: it is back when a task blocks, or its turn comes.
 
 mod backlog;
 mod batch_lines;
 mod estimates;
 mod gatherings;
+mod handover;
 mod limiter;
 mod overload;
 mod rendezvous;
@@ -67,6 +69,7 @@ use crate::{
     error::RejectReason,
     spec::Spec,
 };
+use handover::Handover;
 use limiter::Tick;
 use spin::Spin;
 
@@ -78,6 +81,7 @@ pub(crate) struct Machine<T, W> {
     pub(crate) scheduler: Scheduler<T>,
     pub(crate) workers: Workers<W>,
     pub(crate) spin: Spin,
+    pub(crate) handover: Handover,
     /// Tasks begun since one last ended.
     streak: usize,
 }
@@ -88,6 +92,7 @@ impl<T, W: Default> Machine<T, W> {
             scheduler: Scheduler::new(spec, first_serial),
             workers: Workers::new(),
             spin: Spin::default(),
+            handover: Handover::default(),
             streak: 0,
         }
     }
@@ -101,7 +106,7 @@ impl<T, W: Default> Machine<T, W> {
     /// Whether invariant 4 calls for a wake-up.
     pub(crate) fn wake_is_due(&self) -> bool {
         self.workers.waking() == 0
-            && (self.scheduler.unstarted() > 0
+            && (self.scheduler.start_is_due()
                 || self.scheduler.reserved() > 0 && self.workers.has_parked())
     }
 
@@ -112,6 +117,14 @@ impl<T, W: Default> Machine<T, W> {
             self.workers.hold_wake();
         }
         due
+    }
+
+    /// For a submitter that owes a wake-up: the worker to hand its processor over to, if that pays.
+    /// It still owes its own, so that worker wakes no other.
+    pub(crate) fn hand_over(&mut self) -> Option<Wake> {
+        let is_alone = self.workers.waking() == 1 && self.scheduler.running() == 0;
+        let pays = is_alone && self.scheduler.reserved() > 0 && self.handover.pays();
+        pays.then(|| self.workers.notify_parked().map(Wake::Unpark))?
     }
 
     /// The wake-up that restores invariant 4.
@@ -163,6 +176,7 @@ impl<T, W: Default> Machine<T, W> {
         let run = now.saturating_sub(self.workers.end_task(worker, now));
         self.streak = 0;
         self.spin.note_end(run, now);
+        self.handover.note_end(run, now);
         let receipt = self.workers.receipt(worker);
         self.scheduler.complete(receipt, run, panicked, now);
         if self.scheduler.reserved() == 0 {

@@ -11,11 +11,11 @@ use super::{
     shared::{Guard, Shared, Ticket},
 };
 use crate::{
-    clock::{NEVER, nanos},
+    clock::{NEVER, Time, nanos},
     error::Rejected,
     job::{Entry, Job},
     machine::{Batch, Placed, Task},
-    sync::contain,
+    sync::{self, contain},
 };
 
 /// Proof that a job was accepted. If it [owes a wake-up](Self::owes_wake), dropping it delivers that.
@@ -28,6 +28,8 @@ pub struct Admission {
     ticket: Ticket,
     queued: bool,
     owed_to: Option<Arc<Shared>>,
+    /// When its submitter handed its processor over.
+    left: Option<Time>,
 }
 
 impl Admission {
@@ -45,12 +47,44 @@ impl Admission {
     pub fn owes_wake(&self) -> bool {
         self.owed_to.is_some()
     }
+
+    /// Drops them all, for a submitter that has admitted all the jobs that it has. Where jobs are
+    /// quick it first yields its processor to them, which saves waking a second thread.
+    #[doc(hidden)]
+    pub fn hand_over(admissions: &mut Vec<Self>) {
+        admissions.iter_mut().for_each(Self::wake_first);
+        if admissions.iter().any(Self::is_unserved) {
+            sync::yield_now();
+        }
+        admissions.clear();
+    }
+
+    fn wake_first(&mut self) {
+        let Some(shared) = self.owed_to.take() else {
+            return;
+        };
+        let mut state = shared.lock();
+        let wake = state.machine.hand_over();
+        match wake {
+            Some(_) => (self.owed_to, self.left) = (Some(shared.clone()), Some(shared.now())),
+            None => state.machine.workers.release_wake(),
+        }
+        shared.settle_with(state, wake);
+    }
+
+    /// False if the woken worker has taken the processor by itself, and is done.
+    fn is_unserved(&self) -> bool {
+        (self.owed_to.as_ref()).is_some_and(|shared| shared.lock().machine.scheduler.active() > 0)
+    }
 }
 
 impl Drop for Admission {
     fn drop(&mut self) {
         if let Some(shared) = &self.owed_to {
             let mut state = shared.lock();
+            if let Some(left) = self.left {
+                state.machine.handover.note_return(left, shared.now());
+            }
             state.machine.workers.release_wake();
             shared.settle(state);
         }
@@ -145,6 +179,7 @@ impl Shared {
                 ticket: Ticket(key),
                 queued,
                 owed_to: owes_wake.then(|| Arc::clone(self)),
+                left: None,
             }),
             Err(((reason, entry), stats)) => {
                 Err(Rejected::new(entry, reason, Arc::clone(&self.name), stats))

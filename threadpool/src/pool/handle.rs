@@ -59,13 +59,14 @@ impl Pool {
     /// Starts the core threads that are missing, and returns how many it started.
     ///
     /// It does not wait for their start hooks. [`Stats::threads`](crate::Stats::threads) then says
-    /// how many there are in all.
+    /// how many it counts in all.
     pub fn prestart(&self) -> io::Result<usize> {
         self.shared().prestart()
     }
 
     /// Replaces every present thread, between tasks and one per renewal delay, as Tomcat does to be
-    /// rid of what tasks left in thread-locals.
+    /// rid of what tasks left in thread-locals. Above the core size, a replacement starts when a task
+    /// needs it.
     pub fn renew_threads(&self) {
         self.shared()
             .change_rules(|machine| machine.workers.renew_all());

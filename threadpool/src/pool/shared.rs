@@ -110,9 +110,14 @@ impl Shared {
         self.settle_with(state, wake);
     }
 
-    fn settle_with<'a>(self: &'a Arc<Self>, mut state: Guard<'a>, mut forked: Option<Wake>) {
+    /// As [`Self::settle`], with a wake-up that the machine has given beside the chain's.
+    pub(super) fn settle_with<'a>(
+        self: &'a Arc<Self>,
+        mut state: Guard<'a>,
+        mut extra: Option<Wake>,
+    ) {
         loop {
-            let wake = forked.take().or_else(|| state.machine.next_wake());
+            let wake = extra.take().or_else(|| state.machine.next_wake());
             if state.machine.is_terminated() {
                 self.terminated.notify_all();
             }

@@ -11,7 +11,7 @@ use super::limit::LimitReason;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Stats {
-    /// Threads now, counting those that are about to start and not those that are leaving.
+    /// Threads now, counting those that have yet to start and not those that are leaving.
     pub threads: usize,
     /// The highest value that `threads` has had.
     pub largest: usize,

@@ -6,7 +6,7 @@ use std::{
     time::Instant,
 };
 
-use penstock_threadpool::{Job, Model, Outcome, Pool, TaskError, TaskOptions};
+use penstock_threadpool::{Admission, Job, Model, Outcome, Pool, TaskError, TaskOptions};
 
 use crate::support::*;
 
@@ -44,6 +44,25 @@ fn one_put_off_wake_up_serves_a_whole_batch_from_any_thread() {
     gate.open();
     drain(&pool);
     assert_eq!(log.entries(), ["Completed"; 51]);
+}
+
+#[test]
+fn jobs_that_block_all_start_after_quick_ones_when_their_submitter_hands_over() {
+    for _ in 0..100 {
+        let (pools, gate, log) = (
+            [fixed_pool(3, 0), fixed_pool(3, 0)],
+            Gate::default(),
+            Log::new(),
+        );
+        for pool in pools.iter().cycle().take(20) {
+            result(pool.submit(|| ()).unwrap()).unwrap();
+        }
+        let admit = |pool: &Pool| pool.admit(gated(&gate, &log)).unwrap();
+        Admission::hand_over(&mut pools.iter().cycle().take(6).map(admit).collect());
+        gate.await_arrivals(6);
+        gate.open();
+        assert_eq!(pools.map(|pool| drain(&pool).completed), [13; 2]);
+    }
 }
 
 #[test]

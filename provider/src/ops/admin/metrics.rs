@@ -149,7 +149,11 @@ fn add_pool(metrics: &mut Metrics, pool: &Pool, has_batches: bool) {
             "The most threads so far.",
             stats.largest,
         ),
-        ("penstock_pool_threads", "Threads now.", stats.threads),
+        (
+            "penstock_pool_threads",
+            "Threads now, with any that have yet to start.",
+            stats.threads,
+        ),
         (
             "penstock_pool_limit",
             "The most tasks that may hold a thread now.",

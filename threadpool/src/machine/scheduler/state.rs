@@ -106,8 +106,11 @@ impl<T> Scheduler<T> {
         self.threads
     }
 
-    pub(in crate::machine) fn unstarted(&self) -> usize {
-        self.unstarted
+    /// A thread above the core size, whose task has gone to another, keeps its place in the count
+    /// and starts when a task next needs it. So a burst of quick tasks costs a few stacks.
+    pub(in crate::machine) fn start_is_due(&self) -> bool {
+        self.unstarted > 0
+            && (self.reserved() > 0 || self.threads - self.unstarted < self.spec.core_threads())
     }
 
     pub(in crate::machine) fn reserved(&self) -> usize {
@@ -123,7 +126,7 @@ impl<T> Scheduler<T> {
         self.queue.known_tenants()
     }
 
-    pub(super) fn active(&self) -> usize {
+    pub(crate) fn active(&self) -> usize {
         self.running + self.queue.reserved()
     }
 

@@ -346,9 +346,14 @@ impl World {
             active,
             "an accepted task waits though a thread is free"
         );
-        assert_eq!(
-            self.threads.len(),
-            self.model.threads,
+        // Only a pool that never retires a thread may count one that has yet to start.
+        let (counted, spec) = (self.model.threads, &self.model.spec);
+        let least = match counted <= spec.floor() {
+            true => counted.min(spec.core_threads()),
+            false => counted,
+        };
+        assert!(
+            (least..=counted).contains(&self.threads.len()),
             "a counted thread does not exist"
         );
         assert!(self.threads.len() <= self.model.spec.threads().max(active.len()));

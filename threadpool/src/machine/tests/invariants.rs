@@ -42,6 +42,8 @@ struct World {
     /// The accepted tasks that are still in the machine.
     waiting: BTreeMap<u64, Waiting>,
     is_tick_owed: bool,
+    /// A submitter has handed its processor over, and is not back yet.
+    is_wake_owed: bool,
     before: Stats,
     now: Time,
     /// How often the limit moved by itself, and how many tasks rode in another's batch.
@@ -72,6 +74,7 @@ impl World {
             threads: BTreeMap::new(),
             waiting: BTreeMap::new(),
             is_tick_owed: false,
+            is_wake_owed: false,
             now: 0,
             coverage: [0; 2],
         }
@@ -82,7 +85,8 @@ impl World {
             .rng
             .choice(Vec::from_iter(self.threads.keys().copied()));
         match (self.rng.u16(..1000), thread) {
-            (..400, _) => self.submit(),
+            (..340, _) => self.submit(),
+            (340..400, _) => self.submit_and_hand_over(),
             (400..440, _) => self.cancel(),
             (440..540, _) => self.now += self.rng.u64(..40) * MILLISECOND,
             (540..590, _) => self.tick(),
@@ -128,6 +132,30 @@ impl World {
                 self.waiting.insert(id, waiting);
             }
             Err(_) => assert!(!resumed, "invariant 8"),
+        }
+    }
+
+    fn submit_and_hand_over(&mut self) {
+        self.come_back();
+        self.submit();
+        self.is_wake_owed = self.machine.owe_wake();
+        if self.is_wake_owed {
+            let wake = self.machine.hand_over();
+            self.deliver(wake);
+        }
+    }
+
+    fn come_back(&mut self) {
+        if std::mem::take(&mut self.is_wake_owed) {
+            self.machine.workers.release_wake();
+        }
+    }
+
+    fn deliver(&mut self, wake: Option<Wake>) {
+        match wake {
+            Some(Wake::Start(id)) => assert_eq!(self.threads.insert(id, Thread::Starting), None),
+            Some(Wake::Unpark(id)) => _ = self.threads.insert(id, Thread::Awake),
+            None => {}
         }
     }
 
@@ -200,11 +228,8 @@ impl World {
 
     /// Ends a step as the driver does, and checks the numbers.
     fn settle(&mut self) {
-        match self.machine.next_wake() {
-            Some(Wake::Start(id)) => assert_eq!(self.threads.insert(id, Thread::Starting), None),
-            Some(Wake::Unpark(id)) => _ = self.threads.insert(id, Thread::Awake),
-            None => {}
-        }
+        let wake = self.machine.next_wake();
+        self.deliver(wake);
         for id in self.machine.scheduler.take_alerts() {
             let thread = self.threads.insert(id, Thread::Awake);
             assert!(matches!(thread, Some(Thread::Asleep(_) | Thread::Awake)));
@@ -270,6 +295,7 @@ impl World {
             Thread::Asleep(until) => until <= now,
             _ => true,
         };
+        self.come_back();
         self.settle();
         while let Some((&id, _)) = self.threads.iter().find(|it| is_restless(it.1, self.now)) {
             self.advance(id);
@@ -316,4 +342,35 @@ fn random_operations_keep_the_invariants() {
         coverage = [coverage[0] + moves, coverage[1] + riders];
     }
     assert!(coverage.iter().all(|&count| count > 1000), "{coverage:?}");
+}
+
+#[test]
+fn a_thread_whose_task_has_gone_to_another_starts_when_it_is_next_needed() {
+    let spec = Spec::builder(Model::Limited).threads(8).build().unwrap();
+    let mut machine = Machine::<u64, ()>::new(spec, 0);
+    let burst = |machine: &mut Machine<u64, ()>| {
+        (0..8).for_each(|id| assert!(machine.admit(Task::new(id, 0, NEVER)).is_ok()));
+    };
+    burst(&mut machine);
+    let Some(Wake::Start(first)) = machine.next_wake() else {
+        panic!("the first thread is due");
+    };
+    machine.started(first);
+    while let Step::Run(_) = machine.poll(first, 0) {
+        machine.complete(first, false, 0);
+    }
+    machine.rest(first, 0);
+    assert!(machine.next_wake().is_none());
+    let stats = machine.scheduler.stats();
+    assert_eq!((stats.threads, stats.threads_started), (8, 1));
+
+    burst(&mut machine);
+    while let Some(wake) = machine.next_wake() {
+        let (Wake::Start(worker) | Wake::Unpark(worker)) = wake;
+        if worker != first {
+            machine.started(worker);
+        }
+        assert!(matches!(machine.poll(worker, 0), Step::Run(_)));
+    }
+    assert_eq!(machine.scheduler.running(), 8);
 }
