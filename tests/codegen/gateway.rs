@@ -140,3 +140,21 @@ fn sets_that_disagree_about_a_file_or_a_type_each_keep_their_own() {
     }
     assert!(pool(0).get_message_by_name("C").is_some());
 }
+
+#[tokio::test]
+async fn descriptors_that_are_given_by_hand_are_checked_at_the_start() {
+    let unlinked = FileDescriptorProto {
+        name: Some("a.proto".to_owned()),
+        dependency: vec!["missing.proto".to_owned()],
+        ..Default::default()
+    };
+    let file = vec![unlinked];
+    for (set, cause) in [
+        (vec![0xff], "a descriptor set is unusable"),
+        (FileDescriptorSet { file }.encode_to_vec(), "missing.proto"),
+    ] {
+        let provider = Provider::new().service(DeskService::new(Clerk).descriptor_set(set));
+        let error = provider.start_in_process().await.unwrap_err().to_string();
+        assert!(error.contains(cause), "{error}");
+    }
+}

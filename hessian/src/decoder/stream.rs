@@ -157,6 +157,11 @@ impl<'a> Decoder<'a> {
         self.reader.is_text_next()
     }
 
+    /// Whether the next value is a map itself, and not a reference to one.
+    pub fn is_map(&mut self) -> bool {
+        matches!(self.peek(), Ok(Token::Map { .. }))
+    }
+
     /// Whether the next value is anything but a list, a map, an object or a reference to one.
     pub fn is_scalar(&mut self) -> bool {
         !matches!(

@@ -2,6 +2,7 @@
 
 pub mod blocking;
 mod cancel;
+pub(crate) mod metadata;
 mod scope;
 pub(crate) mod spellings;
 pub(crate) mod trace;

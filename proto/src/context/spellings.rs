@@ -36,7 +36,7 @@ impl Spellings {
     /// Those that `metadata` holds. What is malformed is left out.
     pub fn read(metadata: &HeaderMap) -> Self {
         let mut spellings = Self::default();
-        if let Some(value) = metadata.get(SPELLINGS) {
+        if let Some(value) = super::metadata::find(metadata, &SPELLINGS) {
             let json = percent_decode(value.as_bytes()).decode_utf8_lossy();
             // No header's name has a quote, and the object's keys follow from its values.
             let strings = json.split('"').skip(1).step_by(2);

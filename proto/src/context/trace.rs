@@ -23,7 +23,7 @@ impl TraceContext {
     /// Reads the context of a request. A malformed one counts as none, as the standard says.
     #[doc(hidden)]
     pub fn read(headers: &HeaderMap) -> Option<Self> {
-        let parent = headers.get(TRACEPARENT)?;
+        let parent = super::metadata::find(headers, &TRACEPARENT)?;
         is_well_formed(parent.to_str().ok()?).then(|| {
             Self(std::sync::Arc::new(Headers {
                 parent: parent.clone(),

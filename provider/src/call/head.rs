@@ -37,10 +37,13 @@ impl Deadline {
         earlier: Option<Self>,
     ) -> Result<Option<Self>, Status> {
         Ok(wire::read_timeout(metadata)?.and_then(|timeout| {
-            earlier.filter(|it| it.timeout == timeout).or_else(|| {
-                let at = Instant::now().checked_add(timeout)?;
-                Some(Self { at, timeout })
-            })
+            (earlier.filter(|it| it.timeout == timeout)).or_else(|| Self::after(timeout))
         }))
+    }
+
+    /// `None` if the clock cannot count that far.
+    pub(crate) fn after(timeout: Duration) -> Option<Self> {
+        let at = Instant::now().checked_add(timeout)?;
+        Some(Self { at, timeout })
     }
 }

@@ -39,6 +39,17 @@ impl Inbound {
         }
     }
 
+    /// For a request that is one message, which has arrived.
+    #[cfg(feature = "dubbo")]
+    pub(crate) fn whole(call: Arc<Call>, message: Frame) -> Self {
+        Self {
+            call,
+            received: message.len(),
+            only: Some(message),
+            source: None,
+        }
+    }
+
     pub(crate) fn call(&self) -> &Arc<Call> {
         &self.call
     }
@@ -47,7 +58,8 @@ impl Inbound {
         self.received
     }
 
-    /// Reads to the end of a call that has one message, and keeps that for the handler.
+    /// Reads to the end of a call that has one message, and keeps that for the handler. It does not
+    /// hear of an abort: the protocol that polls it does.
     pub(crate) fn poll_preload(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), Status>> {
         while let Some(frame) = ready!(self.poll_source(cx)).transpose()? {
             if self.only.replace(frame).is_some() {
@@ -73,10 +85,15 @@ impl Inbound {
         &mut self,
         cx: &mut Context<'_>,
     ) -> Poll<Option<Result<Frame, Status>>> {
-        match self.only.take() {
-            Some(frame) => Poll::Ready(Some(Ok(frame))),
-            None => self.poll_source(cx),
+        if let Some(frame) = self.only.take() {
+            return Poll::Ready(Some(Ok(frame)));
         }
+        if self.source.is_some()
+            && let Poll::Ready(reason) = self.call.poll_closed(cx)
+        {
+            return Poll::Ready(Some(Err(self.fail(reason))));
+        }
+        self.poll_source(cx)
     }
 
     pub(crate) async fn next(&mut self) -> Option<Result<Frame, Status>> {
@@ -93,10 +110,7 @@ impl Inbound {
         let Some(source) = &mut self.source else {
             return Poll::Ready(None);
         };
-        let read = match self.call.poll_closed(cx) {
-            Poll::Ready(reason) => Poll::Ready(Some(Err(reason))),
-            Poll::Pending => source.poll_message(cx),
-        };
+        let read = source.poll_message(cx);
         self.received = source.received();
         let read = ready!(read);
         if read.is_none() {

@@ -112,10 +112,12 @@ impl Call {
         }
     }
 
-    /// Raises what the call holds of `max_waiting_bytes` to `bytes`, until it begins or ends.
+    /// Raises what the call holds of `max_waiting_bytes` to `bytes`, until it begins. Fails if it
+    /// is over.
     pub(crate) fn hold(&self, bytes: usize) -> Result<(), Failure> {
         let mut state = self.state.lock();
-        if !state.begun && !state.over && bytes > state.waiting_bytes {
+        state.closed().map_or(Ok(()), Err)?;
+        if !state.begun && bytes > state.waiting_bytes {
             self.method
                 .service
                 .waiting

@@ -7,7 +7,7 @@ use std::task::{Context, Poll, ready};
 use tokio::time::{Sleep, sleep};
 use tonic::Status;
 
-use super::job;
+use super::job::CallJob;
 use super::route::Entry;
 use crate::call::{Call, RequestSize};
 use crate::executor::Failure;
@@ -15,8 +15,7 @@ use crate::handler::Input;
 
 /// A call that has passed the checks on its head, and has yet to ask for a place.
 pub(super) struct Arrival {
-    entry: Arc<Entry>,
-    input: Box<Input>,
+    job: Box<CallJob>,
     /// Most messages come with their heads, and need none.
     timer: Option<Pin<Box<Sleep>>>,
 }
@@ -24,8 +23,7 @@ pub(super) struct Arrival {
 impl Arrival {
     pub(super) fn new(entry: Arc<Entry>, input: Input) -> Self {
         Self {
-            entry,
-            input: Box::new(input),
+            job: CallJob::new(entry, input),
             timer: None,
         }
     }
@@ -36,13 +34,13 @@ impl Arrival {
         size: &RequestSize,
         cx: &mut Context<'_>,
     ) -> Poll<Result<(), Failure>> {
-        let (method, inbound) = (&self.entry.route.method, &mut self.input.inbound);
-        let loaded = match method.has_one_request() {
+        let inbound = &mut self.job.input().inbound;
+        let loaded = match inbound.call().method.has_one_request() {
             true => inbound.poll_preload(cx)?,
             false => Poll::Ready(()),
         };
         inbound.call().hold(size.bytes() + inbound.received())?;
-        let limit = method.server().request_timeout;
+        let limit = inbound.call().method.server().request_timeout;
         let Some(limit) = limit.filter(|_| loaded.is_pending()) else {
             return loaded.map(Ok);
         };
@@ -57,6 +55,6 @@ impl Arrival {
         if call.is_overdue() {
             return Err(Failure::expired());
         }
-        job::submit(self.entry, self.input)
+        self.job.submit(call)
     }
 }

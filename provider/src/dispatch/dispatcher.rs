@@ -15,9 +15,7 @@ use super::hooks::{Hooks, Interceptor};
 use super::route::{Export, Route};
 use super::router::Router;
 use super::span;
-use crate::call::{
-    Call, Deadline, Inbound, MessageSource, MethodState, RequestHead, ServerState, Usage,
-};
+use crate::call::{Call, Deadline, Inbound, MethodState, RequestHead, ServerState, Usage};
 use crate::config::Plan;
 use crate::executor::{Pools, Unserved, contain};
 use crate::handler::{CallContext, Input, Service};
@@ -69,7 +67,7 @@ impl Dispatcher {
     pub(crate) fn start(
         &self,
         mut head: RequestHead,
-        source: Box<dyn MessageSource>,
+        inbound: impl FnOnce(Arc<Call>) -> Inbound,
         framer: Framer,
     ) -> CallHandle {
         let intercepted = self.intercept(&self.hooks.interceptors, &mut head);
@@ -80,10 +78,11 @@ impl Dispatcher {
             Err(status) => return self.reject(&head, status),
         };
         let mut handle = CallHandle::new(self.open(&head, Some(route)));
+        handle.is_behind_timer = !self.deadline_lead.is_zero();
         let input = Input {
             metadata: head.metadata,
             extensions: head.extensions,
-            inbound: Inbound::new(handle.call().clone(), source),
+            inbound: inbound(handle.call().clone()),
             framer,
             sequel: None,
         };

@@ -23,6 +23,8 @@ pub(crate) struct CallHandle {
     /// While more of the request may come to a call that waits.
     size: Option<RequestSize>,
     is_completed: bool,
+    /// A server around us may wake for its own timer, before our alarm has had its turn.
+    pub(super) is_behind_timer: bool,
 }
 
 impl CallHandle {
@@ -33,6 +35,7 @@ impl CallHandle {
             arrival: None,
             size: None,
             is_completed: false,
+            is_behind_timer: false,
         }
     }
 
@@ -63,8 +66,7 @@ impl CallHandle {
             self.call.abort(failure);
         }
         let mut head = self.call.poll_head(cx);
-        // A server around us may have woken for its own timer, before our alarm has had its turn.
-        if head.is_pending() && self.call.is_overdue() {
+        if self.is_behind_timer && head.is_pending() && self.call.is_overdue() {
             self.call.abort(Failure::expired());
             head = self.call.poll_head(cx);
         }

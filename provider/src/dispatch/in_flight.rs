@@ -10,7 +10,7 @@ use tokio::sync::Notify;
 use tokio::task::AbortHandle;
 use tokio::time::sleep_until;
 
-use super::deadlines::Deadlines;
+use super::deadlines::{Deadlines, Receipt};
 use crate::call::Call;
 use crate::executor::Failure;
 
@@ -28,7 +28,7 @@ pub(super) struct InFlight {
 
 #[derive(Debug, Default)]
 struct State {
-    calls: Slab<Arc<Call>>,
+    calls: Slab<(Arc<Call>, Option<Receipt>)>,
     deadlines: Deadlines,
     alarm: Option<Alarm>,
     is_draining: bool,
@@ -56,20 +56,23 @@ impl InFlight {
         if state.refuses {
             return Err(Failure::draining());
         }
-        let slot = state.calls.insert(call.clone());
-        if let Some(at) = call.scope.deadline()
-            && state.deadlines.insert(at, slot)
-        {
-            state.alarm = Some(self.alarm(at, runtime));
-        }
-        Ok(slot)
+        let slot = state.calls.vacant_key();
+        let receipt = call.scope.deadline().map(|at| {
+            let (receipt, is_first) = state.deadlines.insert(at, slot);
+            if is_first {
+                state.alarm = Some(self.alarm(at, runtime));
+            }
+            receipt
+        });
+        Ok(state.calls.insert((call.clone(), receipt)))
     }
 
     pub(super) fn remove(&self, slot: usize) {
         let mut state = self.state.lock();
-        let call = state.calls.remove(slot);
-        if let Some(at) = call.scope.deadline() {
-            state.deadlines.remove(at, slot);
+        // The call is dropped after the lock.
+        let (_call, receipt) = state.calls.remove(slot);
+        if let Some(receipt) = receipt {
+            state.deadlines.remove(receipt);
         }
         let is_drained = state.is_draining && state.calls.is_empty();
         drop(state);
@@ -93,7 +96,7 @@ impl InFlight {
         let mut state = self.state.lock();
         let (due, next) = state.deadlines.ring(tokio::time::Instant::now().into());
         state.alarm = next.map(|at| self.alarm(at, &Handle::current()));
-        let due = Vec::from_iter(due.into_iter().map(|slot| state.calls[slot].clone()));
+        let due = Vec::from_iter(due.into_iter().map(|slot| state.calls[slot].0.clone()));
         drop(state);
         for call in due {
             call.abort(Failure::expired());
@@ -102,7 +105,11 @@ impl InFlight {
 
     pub(super) fn calls(&self) -> Vec<Arc<Call>> {
         let state = self.state.lock();
-        state.calls.iter().map(|(_, call)| call.clone()).collect()
+        state
+            .calls
+            .iter()
+            .map(|(_, (call, _))| call.clone())
+            .collect()
     }
 
     pub(super) fn begin_draining(&self, refuses: bool) {

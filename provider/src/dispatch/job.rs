@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use penstock_proto::wire::Refusal;
-use penstock_threadpool::{Batching, Class, Job, Label, Outcome, RejectReason};
+use penstock_threadpool::{Batching, Class, Job, Label, Outcome, Pool, RejectReason, Rejected};
 use tonic::Status;
 use tracing::Instrument;
 
@@ -16,48 +16,12 @@ use crate::call::{Call, Owner, Permit};
 use crate::executor::{Failure, WakeBatch, contain};
 use crate::handler::{Handler, HandlerFuture, Input, Invocation, Sequel, until_cancelled};
 
-/// Takes the call's permits, and then its place.
-pub(super) fn submit(entry: Arc<Entry>, mut input: Box<Input>) -> Result<(), Failure> {
-    let call = input.inbound.call().clone();
-    let permit = Permit::for_execution(&call.method)?;
-    if matches!(*entry.route.handler, Handler::PerMessage(_)) {
-        let (owner, _entry) = (Owner::new(&call)?, entry.clone());
-        input.sequel = Some(Box::new(Sequel { owner, _entry }));
-    }
-    let job = Box::new(CallJob {
-        entry,
-        permit,
-        admitted: (!call.span.is_disabled()).then(Instant::now),
-        call: call.clone(),
-        input: Some(input),
-        result: None,
-    });
-    let Some(pool) = &call.method.pool else {
-        spawn_direct(job);
-        return Ok(());
-    };
-    let admission = pool.admit(job).map_err(|rejected| match rejected.reason() {
-        RejectReason::Exhausted if call.method.is_direct => {
-            let threads = pool.spec().threads();
-            let message = format!(
-                "blocking streams that run `direct` hold all their {threads} threads; give this \
-                 method a `threadpool`"
-            );
-            Failure::refused(Refusal::Exhausted, message)
-        }
-        _ => Failure::on_rejected(rejected),
-    })?;
-    call.admitted(admission.ticket());
-    WakeBatch::deliver(admission);
-    Ok(())
-}
-
-struct CallJob {
+pub(super) struct CallJob {
     call: Arc<Call>,
     entry: Arc<Entry>,
     permit: Permit,
     /// Taken when the job runs.
-    input: Option<Box<Input>>,
+    input: Option<Input>,
     /// `None` until the handler has returned.
     result: Option<Result<(), Status>>,
     /// When it was admitted, if a span wants to know.
@@ -65,14 +29,46 @@ struct CallJob {
 }
 
 impl CallJob {
+    pub(super) fn new(entry: Arc<Entry>, input: Input) -> Box<Self> {
+        Box::new(Self {
+            call: input.inbound.call().clone(),
+            entry,
+            permit: Permit::default(),
+            input: Some(input),
+            result: None,
+            admitted: None,
+        })
+    }
+
+    pub(super) fn input(&mut self) -> &mut Input {
+        self.input.as_mut().expect("it has not run")
+    }
+
+    /// Takes the permits of its `call`, and then its place.
+    pub(super) fn submit(mut self: Box<Self>, call: &Call) -> Result<(), Failure> {
+        self.permit = Permit::for_execution(&call.method)?;
+        if matches!(*self.entry.route.handler, Handler::PerMessage(_)) {
+            let (owner, _entry) = (Owner::new(&self.call)?, self.entry.clone());
+            self.input().sequel = Some(Box::new(Sequel { owner, _entry }));
+        }
+        self.admitted = (!call.span.is_disabled()).then(Instant::now);
+        let Some(pool) = &call.method.pool else {
+            spawn_direct(self);
+            return Ok(());
+        };
+        let admission = (pool.admit(self)).map_err(|rejected| refusal(rejected, call, pool))?;
+        call.admitted(admission.ticket());
+        WakeBatch::deliver(admission);
+        Ok(())
+    }
+
     /// The input for the handler, unless the call was aborted while it waited.
     fn begin(&mut self) -> Option<Input> {
         if let Some(admitted) = self.admitted {
             let waited = admitted.elapsed().as_micros() as u64;
             self.call.span.record("queue_wait_us", waited);
         }
-        let input = self.input.take().filter(|_| self.call.begin());
-        input.map(|input| *input)
+        self.input.take().filter(|_| self.call.begin())
     }
 }
 
@@ -141,6 +137,18 @@ impl Job for CallJob {
     fn batching(&self) -> Option<Batching> {
         self.entry.route.batching
     }
+}
+
+fn refusal(rejected: Rejected<Box<CallJob>>, call: &Call, pool: &Pool) -> Failure {
+    if rejected.reason() != RejectReason::Exhausted || !call.method.is_direct {
+        return Failure::on_rejected(rejected);
+    }
+    let threads = pool.spec().threads();
+    let message = format!(
+        "blocking streams that run `direct` hold all their {threads} threads; give this method a \
+         `threadpool`"
+    );
+    Failure::refused(Refusal::Exhausted, message)
 }
 
 /// Runs the call on the runtime, in a task apart from the one that sends its reply.

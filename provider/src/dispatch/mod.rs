@@ -19,3 +19,5 @@ pub(crate) use dispatcher::Dispatcher;
 pub(crate) use handle::CallHandle;
 pub(crate) use hooks::{Hooks, Interceptor};
 pub(crate) use route::states_by_pool;
+#[cfg(feature = "dubbo")]
+pub(crate) use router::Router;

@@ -120,7 +120,7 @@ impl Router {
 
 /// The group and the version that a caller names.
 fn wanted(metadata: &HeaderMap) -> Selector<'_> {
-    let sent = |key| metadata.get(key).map(|value| value.as_bytes());
+    let sent = |key| header::find(metadata, &key).map(|value| value.as_bytes());
     Selector::new(sent(header::GROUP), sent(header::VERSION))
 }
 

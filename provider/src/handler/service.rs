@@ -20,6 +20,7 @@ pub struct Service {
     /// All but the methods, which [`Service::declare`] adds.
     pub(super) declared: Declared,
     pub(crate) descriptor_set: Bytes,
+    is_described_by_hand: bool,
     /// Present if it is a Java interface.
     pub(crate) java: Option<&'static ServiceInfo>,
     /// `None` while they are not known.
@@ -47,7 +48,7 @@ impl Service {
     /// Without one, calls are admitted at their headers, and the service has no JSON, reflection
     /// or check of method names. A generated service has its own already.
     pub fn descriptor_set(mut self, descriptor_set: impl Into<Bytes>) -> Self {
-        self.descriptor_set = descriptor_set.into();
+        (self.descriptor_set, self.is_described_by_hand) = (descriptor_set.into(), true);
         self.mistake = self.read_descriptor_set().err();
         self
     }
@@ -102,6 +103,12 @@ impl Service {
         &self.declared.name
     }
 
+    /// Whether its descriptors must be checked at the start. The build has checked generated ones.
+    #[cfg(any(feature = "json", feature = "reflection"))]
+    pub(crate) fn is_described_by_hand(&self) -> bool {
+        self.is_described_by_hand
+    }
+
     pub(crate) fn generated(info: &'static ServiceInfo, bound: Vec<(usize, Handler)>) -> Self {
         let methods = bound.into_iter().map(|(index, handler)| {
             let method = &info.methods()[index];
@@ -138,6 +145,7 @@ impl Service {
                 ..Declared::default()
             },
             descriptor_set: Bytes::new(),
+            is_described_by_hand: false,
             java: None,
             methods: None,
             opaque: None,

@@ -12,7 +12,10 @@ pub(crate) fn built_in_services(
 ) -> Result<Vec<Service>, ConfigError> {
     let mut services = vec![health.service()];
     #[cfg(feature = "reflection")]
-    services.extend(super::reflection::services(own.iter().chain(&services))?);
+    services.extend(super::reflection::services(
+        own.iter().chain(&services),
+        own.iter().any(Service::is_described_by_hand),
+    )?);
     services.retain(|service| own.iter().all(|own| own.name() != service.name()));
     Ok(services)
 }

@@ -143,7 +143,11 @@ impl Startup {
             .extend(built_in_services(services, &self.health)?);
         let plan = self.plan.server.clone();
         #[cfg(feature = "json")]
-        let json = crate::protocol::Json::new(services.iter().chain(&self.built_in), &plan)?;
+        let json = crate::protocol::Json::new(services.iter().chain(&self.built_in), &plan);
+        #[cfg(feature = "json")]
+        if services.iter().any(Service::is_described_by_hand) {
+            json.check()?;
+        }
         #[cfg(feature = "tls")]
         let tls = (plan.tls.as_ref().map(crate::transport::Acceptor::new)).transpose()?;
         #[cfg(feature = "tls")]

@@ -99,6 +99,10 @@ impl AsyncWrite for Socket {
         cx: &mut Context<'_>,
         bufs: &[IoSlice<'_>],
     ) -> Poll<io::Result<usize>> {
+        // `send` has a shorter way through Linux than `writev`.
+        if let [only] = bufs {
+            return self.poll_write(cx, only);
+        }
         let polled = Pin::new(&mut self.io).poll_write_vectored(cx, bufs);
         self.timed(polled, cx)
     }

@@ -206,6 +206,27 @@ async fn attachments_keep_their_capitals_and_bytes_both_ways() {
 }
 
 #[tokio::test]
+async fn calls_whose_heads_repeat_each_keep_their_own_arguments_and_attachments() {
+    let served = Served::start("").await;
+    let mut caller = served.caller().await;
+    for number in 0..200 {
+        let twice = caller.call(request("twice", "I"), (number,)).await;
+        assert_eq!(twice.value::<i32>(), 2 * number);
+
+        let metadata = HeaderMap::from_iter([("user".parse().unwrap(), (number % 20).into())]);
+        let timeout = (number % 3 == 0).then_some(Duration::from_secs(60));
+        let mirror = Request {
+            metadata: &metadata,
+            timeout,
+            ..request("mirror", "")
+        };
+        let answer = caller.call(mirror, ()).await;
+        assert_eq!(answer.reply.metadata["user"], metadata["user"]);
+        assert_eq!(answer.value::<bool>(), timeout.is_some());
+    }
+}
+
+#[tokio::test]
 async fn heartbeats_and_echoes_are_answered_with_no_thread_and_no_token() {
     let served =
         Served::start("[services.'demo.Desk']\nthreadpool = 'fixed'\nthreads = 1\ntoken = 's3'")

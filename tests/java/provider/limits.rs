@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use http::HeaderMap;
-use penstock_proto::wire::dubbo::{Reader, Received, Request};
+use penstock_proto::wire::dubbo::{Reader, Request, Requests};
 use penstock_provider::{Dispatch, Status};
 use penstock_tests::{eventually, soon};
 use tokio::io::AsyncWriteExt;
@@ -75,8 +75,8 @@ fn a_request_holds_little_more_than_its_message_however_it_is_padded() {
         .next(&mut &padded[..])
         .unwrap()
         .unwrap();
-    let received = Received::read(packet, &mut String::new(), 1 << 20, 1024).unwrap();
-    assert!(Vec::from(received.message.into_framed()).capacity() < 100);
+    let ((), message) = Requests::new(1 << 20, 1024).read(packet, drop).unwrap();
+    assert!(Vec::from(message.into_framed()).capacity() < 100);
 }
 
 #[tokio::test]

@@ -11,7 +11,7 @@ use http::HeaderMap;
 use penstock_hessian::{Value, to_vec};
 use penstock_proto::descriptor::Signature;
 use penstock_proto::java::{Exception, types};
-use penstock_proto::wire::dubbo::{Header, Invocation, Kind, Packet, Reader, Received};
+use penstock_proto::wire::dubbo::{Head, Header, Invocation, Kind, Packet, Reader, Requests};
 use penstock_proto::wire::dubbo::{Rejection, Reply, Request, Returned, Serialization, Writer};
 use penstock_proto::wire::{Refusal, wrapper};
 use penstock_proto::{Code, Status};
@@ -45,7 +45,7 @@ fn check(input: &[u8]) {
         let packet = only_packet(&whole);
         match packet.event() {
             Some(_) => Writer::default().answer_heartbeat(&packet),
-            None if packet.header.is_request() => request(packet),
+            None if packet.header.is_request() => request(packet.header, &whole),
             None => reply(packet),
         }
     }
@@ -103,14 +103,25 @@ fn written(write: impl FnOnce(&mut Writer)) -> Vec<u8> {
     bytes
 }
 
-fn request(packet: Packet) {
-    let (header, mut path) = (packet.header, String::new());
-    let received = match Received::read(packet, &mut path, LIMIT, 4096) {
-        Ok(received) => received,
+/// Reads it until its head is known, and must find the same each time.
+fn read_request(bytes: &[u8], max_header_size: usize) -> Result<(Head, Bytes), Status> {
+    let mut requests = Requests::new(LIMIT, max_header_size);
+    let mut read = || {
+        let read = requests.read(only_packet(bytes), |head| head);
+        read.map(|(head, message)| (head, message.into_bytes().unwrap()))
+    };
+    let first = read()?;
+    (0..2).for_each(|_| assert_eq!(read().unwrap(), first));
+    Ok(first)
+}
+
+fn request(header: Header, bytes: &[u8]) {
+    let (received, message) = match read_request(bytes, 4096) {
+        Ok(request) => request,
         Err(status) => return rejected(header, &status),
     };
+    let path = &received.path;
     assert!(!path.contains(|c: char| c.is_ascii_control()), "{path:?}");
-    let message = received.message.into_bytes().unwrap();
     if header.serialization() == Serialization::HESSIAN && received.kind != Kind::Echo {
         // It may still refuse text that skipping did not look into.
         if let Ok(mut invocation) = Invocation::read(&message) {
@@ -138,9 +149,8 @@ fn rejected(request: Header, status: &Status) {
 
 /// Whatever attachments came can go into a nested call, and cannot choose where that goes.
 fn passed_on(serialization: Serialization, metadata: &HeaderMap) {
-    let (bytes, mut path) = (written_request(serialization, metadata), String::new());
-    let received = Received::read(only_packet(&bytes), &mut path, LIMIT, LIMIT).unwrap();
-    assert_eq!((&*path, received.kind), ("/a.B/c", Kind::Call));
+    let (received, _) = read_request(&written_request(serialization, metadata), LIMIT).unwrap();
+    assert_eq!((&*received.path, received.kind), ("/a.B/c", Kind::Call));
     let [group, version] =
         ["tri-service-group", "tri-service-version"].map(|it| received.metadata.get(it));
     assert_eq!((group, version), (None, None), "{metadata:?}");

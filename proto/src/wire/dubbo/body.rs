@@ -57,6 +57,14 @@ impl<'a> Input<'a> {
         }
     }
 
+    /// How much of the body has been read.
+    pub(super) fn position(&self) -> usize {
+        match self {
+            Self::Hessian(decoder) => decoder.position(),
+            Self::Protobuf { body, rest } => body.len() - rest.len(),
+        }
+    }
+
     /// Null is empty.
     pub(super) fn text(&mut self) -> Result<Cow<'a, str>, Status> {
         match self {
@@ -91,24 +99,27 @@ impl<'a> Input<'a> {
     }
 
     /// Hands on each attachment that is text, bytes, a number or a boolean. Triple drops the others too.
+    ///
+    /// Says whether their bytes stand alone. In Hessian2 a reference or an object does not, since it
+    /// means what the stream has defined before it.
     pub(super) fn attachments(
         &mut self,
         mut add: impl FnMut(&str, Attachment<'a>),
-    ) -> Result<(), Status> {
+    ) -> Result<bool, Status> {
         match self {
-            Self::Hessian(decoder) if decoder.is_empty() => Ok(()),
             Self::Hessian(decoder) => {
-                let is_null = decoder.read_null();
+                if decoder.is_empty() || decoder.read_null() {
+                    return Ok(true);
+                }
+                let mut stands_alone = decoder.is_map();
                 let entry = |decoder: &mut Decoder<'a>| {
                     let name = decoder.read_str()?.unwrap_or_default();
+                    stands_alone &= decoder.is_str() || decoder.is_scalar();
                     read_scalar(decoder)
                         .map(|value| value.into_iter().for_each(|it| add(&name, it)))
                 };
-                if is_null {
-                    Ok(())
-                } else {
-                    decoder.map(entry).map_err(malformed)
-                }
+                decoder.map(entry).map_err(malformed)?;
+                Ok(stands_alone)
             }
             Self::Protobuf { rest, .. } => {
                 let mut entries = if rest.is_empty() {
@@ -125,7 +136,7 @@ impl<'a> Input<'a> {
                         Attachment::Text(text_field(&mut entry, SECOND)?.into()),
                     );
                 }
-                Ok(())
+                Ok(true)
             }
         }
     }
@@ -151,6 +162,7 @@ fn read_scalar<'a>(decoder: &mut Decoder<'a>) -> Result<Option<Attachment<'a>>, 
     Ok(Some(Attachment::Text(text.into())))
 }
 
+#[inline]
 fn delimited<'a>(input: &mut &'a [u8]) -> Result<&'a [u8], Status> {
     let len = decode_varint(input).map_err(malformed)?;
     let part = usize::try_from(len)

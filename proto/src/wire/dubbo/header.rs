@@ -80,6 +80,10 @@ impl Header {
         self.flags & TWO_WAY != 0
     }
 
+    pub(super) fn flags(self) -> u8 {
+        self.flags
+    }
+
     pub(super) fn is_event(self) -> bool {
         self.flags & EVENT != 0
     }

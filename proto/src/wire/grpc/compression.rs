@@ -83,7 +83,7 @@ impl Compression {
     /// The compression of a peer's messages. One that this build lacks is `UNIMPLEMENTED`.
     #[doc(hidden)]
     pub fn read(headers: &HeaderMap) -> Result<Self, Status> {
-        let Some(value) = headers.get(GRPC_ENCODING) else {
+        let Some(value) = super::header::find(headers, &GRPC_ENCODING) else {
             return Ok(Self::None);
         };
         let known = value.to_str().ok().and_then(Self::from_name);

@@ -2,6 +2,7 @@
 
 use http::{HeaderMap, HeaderName, HeaderValue};
 
+pub use crate::context::metadata::find;
 pub use crate::context::spellings::{SPELLINGS, Spellings};
 pub use crate::context::trace::{TRACEPARENT, TRACESTATE};
 

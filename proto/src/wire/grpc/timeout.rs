@@ -5,7 +5,7 @@ use std::time::Duration;
 use http::{HeaderMap, HeaderValue};
 use tonic::Status;
 
-use super::header::GRPC_TIMEOUT;
+use super::header::{GRPC_TIMEOUT, find};
 
 const MAX_DIGITS: usize = 8;
 const LONGEST: Duration = Duration::from_hours(99_999_999);
@@ -26,7 +26,7 @@ pub fn read_timeout(metadata: &HeaderMap) -> Result<Option<Duration>, Status> {
         parse_timeout(value)
             .ok_or_else(|| Status::internal(format!("grpc-timeout {value:?} is malformed")))
     };
-    metadata.get(GRPC_TIMEOUT).map(parse).transpose()
+    find(metadata, &GRPC_TIMEOUT).map(parse).transpose()
 }
 
 /// Reads a `grpc-timeout` value; `None` if it is malformed.

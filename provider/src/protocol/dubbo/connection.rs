@@ -11,7 +11,7 @@ use futures_util::FutureExt;
 use futures_util::stream::{FuturesUnordered, StreamExt};
 use penstock_proto::net::{Activity, Tracked};
 use penstock_proto::wire::Refusal;
-use penstock_proto::wire::dubbo::{Event, Header, Packet, Reader, Writer};
+use penstock_proto::wire::dubbo::{Event, Header, Packet, Reader, Requests, Writer};
 use tokio::io::{AsyncRead, AsyncWriteExt, ReadBuf};
 use tokio::task::coop;
 use tower::BoxError;
@@ -21,6 +21,7 @@ use super::call::Started;
 use super::lifetime::{Action, Lifetime};
 use super::outcome::Outcome;
 use super::server::{Dubbo, Held};
+use super::target::Target;
 use crate::call::{ConnectionInfo, Peer, RequestSize, StreamShares};
 use crate::executor::{Failure, WakeBatch};
 use crate::transport::{Closing, Socket};
@@ -58,7 +59,7 @@ struct Connection<'a> {
     lifetime: Lifetime,
     /// For the request that is arriving.
     held: Held,
-    path: String,
+    requests: Requests<Target>,
     /// The id of our last event.
     events: u64,
 }
@@ -76,7 +77,7 @@ impl<'a> Connection<'a> {
             calls: FuturesUnordered::new(),
             lifetime: Lifetime::new(server.timers, server.request_timeout, Instant::now()),
             held: Held::nothing(server),
-            path: String::new(),
+            requests: Requests::new(server.max_message_size, server.max_header_size),
             events: 0,
         }
     }
@@ -196,7 +197,7 @@ impl<'a> Connection<'a> {
         {
             return self.refuse(header, failure);
         }
-        match self.server.start(packet, &self.peer, &mut self.path) {
+        match self.server.start(packet, &self.peer, &mut self.requests) {
             Ok(call) if header.is_two_way() => self.calls.push(call),
             // It is polled here, to be admitted in its turn.
             Ok(mut call) => {

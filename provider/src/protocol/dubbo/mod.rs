@@ -8,5 +8,6 @@ mod generic;
 mod lifetime;
 mod outcome;
 mod server;
+mod target;
 
 pub(super) use server::Dubbo;

@@ -10,7 +10,7 @@ use tonic::metadata::MetadataMap;
 
 use super::reply::{Answer, Extras, plain_response};
 use super::source::BodySource;
-use crate::call::{Deadline, Peer, RequestHead};
+use crate::call::{Deadline, Inbound, Peer, RequestHead};
 use crate::dispatch::Dispatcher;
 
 /// gRPC's way to the dispatcher.
@@ -62,7 +62,7 @@ impl Grpc {
                     (server.request_timeout).filter(|_| parts.version < http::Version::HTTP_2);
                 let source =
                     Box::new(BodySource::new(body, deframer, limit).with_patience(patience));
-                self.dispatcher.start(head, source, framer)
+                (self.dispatcher).start(head, |call| Inbound::new(call, source), framer)
             }
             Err(status) => self.dispatcher.reject(&head, status),
         };

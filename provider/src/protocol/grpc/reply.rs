@@ -43,8 +43,8 @@ pub(crate) struct Extras {
 impl Extras {
     pub(super) fn asked_by(request: &HeaderMap) -> Self {
         Self {
-            reports_load: request.contains_key(header::LOAD),
-            lists_encodings: request.contains_key(header::GRPC_ENCODING),
+            reports_load: header::find(request, &header::LOAD).is_some(),
+            lists_encodings: header::find(request, &header::GRPC_ENCODING).is_some(),
         }
     }
 }

@@ -38,8 +38,9 @@ impl Gateway {
         B: http_body::Body<Data = Bytes, Error = Status> + Send + Unpin + 'static,
     {
         self.stack.grpc.canonicalize(&mut parts);
+        let sent = media_type(&parts);
         #[cfg(feature = "json")]
-        if has_type(&parts, "application/json") {
+        if has_type(sent, "application/json") {
             let request = http::Request::from_parts(parts, Body::new(body));
             return Answer::Pending(Box::pin(self.json.clone().call(
                 request,
@@ -48,18 +49,18 @@ impl Gateway {
             )));
         }
         #[cfg(feature = "web")]
-        if has_type(&parts, "application/grpc-web") {
+        if has_type(sent, "application/grpc-web") {
             return self.web.call(parts, Body::new(body), peer);
         }
         // HTTP/1.1 would lose the trailers, and a failed call would look complete.
-        if parts.version != http::Version::HTTP_2 && has_type(&parts, "application/grpc") {
+        if parts.version != http::Version::HTTP_2 && has_type(sent, "application/grpc") {
             return self.stack.grpc.not_grpc();
         }
         self.stack.call(parts, body, peer)
     }
 }
 
-fn has_type(request: &Parts, prefix: &str) -> bool {
-    let start = media_type(request).get(..prefix.len());
+fn has_type(media_type: &[u8], prefix: &str) -> bool {
+    let start = media_type.get(..prefix.len());
     start.is_some_and(|start| start.eq_ignore_ascii_case(prefix.as_bytes()))
 }

@@ -93,7 +93,8 @@ async fn serve(
     http: &Http,
     closing: &Closing,
 ) -> Result<(), BoxError> {
-    let mut pings = connection.ping_pong().expect("taken only here");
+    // Taken for the first ping, since h2 looks at it in each poll from then on.
+    let mut pings: Option<h2::PingPong> = None;
     let mut keepalive = KeepAlive::new(http.timers, Instant::now());
     let mut closing = pin!(closing.wait());
     let mut is_closing = false;
@@ -126,7 +127,9 @@ async fn serve(
             if !connection.has_streams() {
                 keepalive.on_no_calls(Instant::now);
             }
-            if pings.poll_pong(cx)?.is_ready() {
+            if let Some(pings) = &mut pings
+                && pings.poll_pong(cx)?.is_ready()
+            {
                 keepalive.on_pong(Instant::now());
             }
             let Some((due_at, _)) = keepalive.next() else {
@@ -142,7 +145,9 @@ async fn serve(
             }
             match keepalive.take_due(Instant::now()) {
                 Some(Due::Idle) => connection.graceful_shutdown(),
-                Some(Due::Ping) => pings.send_ping(h2::Ping::opaque())?,
+                Some(Due::Ping) => pings
+                    .get_or_insert_with(|| connection.ping_pong().expect("taken only here"))
+                    .send_ping(h2::Ping::opaque())?,
                 Some(Due::Dead) => return Poll::Ready(Err("the peer does not answer".into())),
                 None => {}
             }

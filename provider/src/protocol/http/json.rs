@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 use std::convert::Infallible;
-use std::sync::Arc;
 use std::sync::atomic::Ordering;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -30,8 +30,10 @@ use crate::protocol::tower::Stack;
 const TRIPLE_TIMEOUT: &str = "tri-service-timeout";
 
 pub(crate) struct Json {
-    /// By path.
-    pub(in crate::protocol) methods: HashMap<String, MethodDescriptor>,
+    /// Each service's name and descriptor set.
+    services: Vec<(String, Bytes)>,
+    /// By path. Linking the descriptors takes megabytes, so it waits for a call that needs them.
+    methods: OnceLock<Result<HashMap<String, MethodDescriptor>, ConfigError>>,
     max_message_size: usize,
 }
 
@@ -39,27 +41,47 @@ pub(crate) struct Json {
 struct Failure(StatusCode, Status);
 
 impl Json {
-    pub(crate) fn new<'a>(
-        services: impl Iterator<Item = &'a Service>,
-        plan: &ServerPlan,
-    ) -> Result<Self, ConfigError> {
-        let services: Vec<_> = services.collect();
-        let pools = dynamic::pools(services.iter().map(|service| &service.descriptor_set));
-        let mut methods = HashMap::new();
-        for service in services {
-            let pool = pools[&service.descriptor_set].as_ref().map_err(|error| {
-                ConfigError::new(format!("its descriptor set is unusable: {error}"))
-                    .at(format_args!("service {}", service.name()))
-            })?;
-            let described = pool.get_service_by_name(service.name());
-            for method in described.iter().flat_map(|service| service.methods()) {
-                methods.insert(format!("/{}/{}", service.name(), method.name()), method);
-            }
-        }
-        Ok(Self {
-            methods,
+    pub(crate) fn new<'a>(services: impl Iterator<Item = &'a Service>, plan: &ServerPlan) -> Self {
+        let described = |it: &Service| (it.name().to_owned(), it.descriptor_set.clone());
+        Self {
+            services: services.map(described).collect(),
+            methods: OnceLock::new(),
             max_message_size: plan.max_message_size,
-        })
+        }
+    }
+
+    /// Links the descriptors now, to find any mistake in them.
+    pub(crate) fn check(&self) -> Result<(), ConfigError> {
+        self.methods().map(drop).map_err(Clone::clone)
+    }
+
+    pub(in crate::protocol) fn find(
+        &self,
+        path: &str,
+    ) -> Result<Option<&MethodDescriptor>, Status> {
+        let methods = self
+            .methods()
+            .map_err(|it| Status::internal(it.to_string()))?;
+        Ok(methods.get(path))
+    }
+
+    fn methods(&self) -> Result<&HashMap<String, MethodDescriptor>, &ConfigError> {
+        let link = || {
+            let pools = dynamic::pools(self.services.iter().map(|(_, set)| set));
+            let mut methods = HashMap::new();
+            for (name, set) in &self.services {
+                let pool = pools[set].as_ref().map_err(|error| {
+                    ConfigError::new(format!("its descriptor set is unusable: {error}"))
+                        .at(format_args!("service {name}"))
+                })?;
+                let described = pool.get_service_by_name(name);
+                for method in described.iter().flat_map(|service| service.methods()) {
+                    methods.insert(format!("/{name}/{}", method.name()), method);
+                }
+            }
+            Ok(methods)
+        };
+        self.methods.get_or_init(link).as_ref()
     }
 
     pub(super) async fn call(
@@ -69,7 +91,7 @@ impl Json {
         stack: Stack,
     ) -> Result<Response, Infallible> {
         let mut headers = HeaderMap::new();
-        let method = self.methods.get(request.uri().path());
+        let method = self.find(request.uri().path()).unwrap_or_default();
         let (status, body) = match self
             .exchange(request, peer.clone(), stack, &mut headers)
             .await
@@ -155,7 +177,7 @@ impl Json {
     fn method(&self, request: &Request) -> Result<&MethodDescriptor, Failure> {
         let refuse = |http, cause: &str| Failure(http, Status::unimplemented(cause));
         let path = request.uri().path();
-        let method = self.methods.get(path).ok_or_else(|| {
+        let method = self.find(path)?.ok_or_else(|| {
             let cause = format!("no method is known at {path}; the form is /package.Service/Method, and a tonic service needs its descriptors");
             refuse(StatusCode::NOT_FOUND, &cause)
         })?;
