@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use clap::Parser;
-use penstock_examples::lab::{Lab, echo};
+use penstock_examples::lab::{Lab, Timer, echo};
 use penstock_provider::{Provider, shutdown_signal};
 use tracing_subscriber::EnvFilter;
 use tracing_subscriber::filter::LevelFilter;
@@ -30,7 +30,8 @@ struct Arguments {
     #[arg(long)]
     by_message: bool,
 
-    /// Also export Work, with an async handler that only sleeps, under the group `async`
+    /// Also export Work, with an async handler that only sleeps, under the groups `async` (on an
+    /// exact timer) and `async-tokio` (on tokio's)
     #[arg(long)]
     async_work: bool,
 
@@ -70,7 +71,9 @@ async fn serve(arguments: Arguments) -> Result<(), Box<dyn Error>> {
     }
 
     if arguments.async_work {
-        provider = provider.service(Lab::workload_async().group("async"));
+        provider = provider
+            .service(Lab::workload_async(Timer::Exact).group("async"))
+            .service(Lab::workload_async(Timer::Tokio).group("async-tokio"));
     }
 
     if arguments.java {

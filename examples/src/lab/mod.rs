@@ -8,11 +8,12 @@ mod resource;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use penstock_proto::{Request, Response};
+use penstock_proto::{Request, Response, Status};
 use penstock_provider::codegen::ServiceBuilder;
 use penstock_provider::{
     Model, PoolSettings, Provider, ProviderHandle, Service, StartError, StreamHandler,
 };
+use penstock_threadpool::ScheduledPool;
 
 mod generated {
     penstock_proto::include_protos!("lab");
@@ -28,6 +29,15 @@ pub mod plain {
 
     /// The encoded descriptors of `lab.proto`.
     pub const DESCRIPTOR_SET: &[u8] = tonic::include_file_descriptor_set!("lab.v1");
+}
+
+/// What an async handler sleeps on.
+#[derive(Clone, Copy, Debug)]
+pub enum Timer {
+    /// A [`ScheduledPool`], which is as exact as the system's sleep.
+    Exact,
+    /// tokio's, which counts whole milliseconds, and makes about two of one.
+    Tokio,
 }
 
 impl Lab {
@@ -51,14 +61,23 @@ impl Lab {
     }
 
     /// `Work` alone, with an async handler that only sleeps, and holds no thread meanwhile.
-    pub fn workload_async() -> Service {
-        let work = |_, job: Request<v1::Job>| async move {
+    pub fn workload_async(timer: Timer) -> Service {
+        let work = |timer: Arc<Option<ScheduledPool>>, job: Request<v1::Job>| async move {
             let began = Instant::now();
-            tokio::time::sleep(Duration::from_micros(job.get_ref().sleep_us.into())).await;
+            let delay = Duration::from_micros(job.get_ref().sleep_us.into());
+            match &*timer {
+                Some(timer) => (timer.schedule(delay, || ()))
+                    .map_err(|error| Status::unavailable(error.to_string()))?
+                    .await
+                    .map_err(|error| Status::internal(error.to_string()))?,
+                None => tokio::time::sleep(delay).await,
+            }
             let (thread, run_us) = ("task".to_owned(), began.elapsed().as_micros() as u64);
             Ok(Response::new(v1::Done { thread, run_us }))
         };
-        ServiceBuilder::new(&v1::WORKLOAD_SERVICE, Arc::new(()))
+        let scheduler = || ScheduledPool::with_threads(1).expect("one thread is a valid size");
+        let timer = matches!(timer, Timer::Exact).then(scheduler);
+        ServiceBuilder::new(&v1::WORKLOAD_SERVICE, Arc::new(timer))
             .async_unary(index("Work"), work)
             .build()
     }

@@ -58,5 +58,9 @@ GRPC_GO = Program(
 LAB_PROVIDER = Program(
     ROOT / "target/release/lab-provider",
     ROOT,
-    ("cargo build --release --target-dir target -p penstock-examples --bin lab-provider",),
+    # Penstock's default features and `dubbo`, as each peer has its own defaults.
+    (
+        "cargo build --release --target-dir target -p penstock-examples --bin lab-provider "
+        "--no-default-features",
+    ),
 )

@@ -109,6 +109,16 @@ def catalogue(provider: Program) -> dict[str, Server]:
         pool = f'threadpool = "{name}"\nthreads = {THREADS}'
         return Penstock(f"penstock-{name}", f"Penstock, {name}", provider, pool)
 
+    def sleeping(group: str, title: str) -> Server:
+        return Penstock(
+            f"penstock-{group}",
+            f"Penstock, {title}",
+            provider,
+            arguments=("--async-work",),
+            groups=(group,),
+            workloads=("sleep",),
+        )
+
     def dubbo(pool: str) -> Server:
         title = "Java Dubbo, Triple" + ("" if pool == "fixed" else f", {pool}")
         # With its default of no queue, Dubbo refuses calls while threads are free, and on Triple
@@ -139,14 +149,8 @@ def catalogue(provider: Program) -> dict[str, Server]:
             arguments=("--groups", "10"),
             groups=tuple(f"g{number}" for number in range(10)),
         ),
-        Penstock(
-            "penstock-async",
-            "Penstock, async handler",
-            provider,
-            arguments=("--async-work",),
-            groups=("async",),
-            workloads=("sleep",),
-        ),
+        sleeping("async", "async handler"),
+        sleeping("async-tokio", "async handler, tokio's timer"),
         # With no pool, 200 calls that each block for 100 ms would run one after another.
         Native("tonic", "tonic, no pool", build.TONIC, threads, workloads=_all_but("busy")),
         tonic_blocking(THREADS),

@@ -18,6 +18,7 @@ _UNITS: dict[Metric, str] = {
 # What a row adds to its workload's title, where our server is not the default one.
 _VARIANTS = {
     "penstock-async": "as an async handler",
+    "penstock-async-tokio": "the same on tokio's timer",
     "penstock-auto": "on `auto`",
     "penstock-hessian": "`dubbo://`, Hessian2",
     "penstock-protobuf": "`dubbo://`, protobuf",
@@ -77,6 +78,7 @@ TARGETS = [
     Target("sleep", "grpc-go-blocking", 1),
     Target("sleep", "sleepers", None),
     Target("sleep", "grpc-go", 1, server="penstock-async"),
+    Target("sleep", "grpc-go", None, server="penstock-async-tokio"),
     Target("spin", "tonic", 1, p99_us, "penstock-auto"),
     Target("large", "tonic", 0.9),
     Target("stream", "tonic", 0.9),
