@@ -37,14 +37,6 @@ fn pool(model: Model, threads: usize, queues: i64) -> Pool {
     Pool::builder(spec(model, threads, queues)).build().unwrap()
 }
 
-/// For a model that goes deeper than the stack of loom's first thread allows.
-fn model_with_room(body: impl Fn() + Copy + Send + Sync + 'static) {
-    model(move || {
-        let thread = thread::Builder::new().stack_size(0x4000).spawn(body);
-        thread.unwrap().join().unwrap();
-    });
-}
-
 fn stop(pool: Pool) {
     pool.shutdown();
     assert!(pool.await_termination(FOREVER));
@@ -369,7 +361,7 @@ fn a_falling_limit_strands_no_task() {
 fn an_eviction_by_priority_or_share_races_with_the_start() {
     let (low, heavy) = (Class::new().priority(Priority::Low), Class::new().tenant(1));
     for (flood, claim) in [(low, Class::new()), (heavy, Class::new().tenant(2))] {
-        model_with_room(move || {
+        model(move || {
             let pool = pool(Model::Fixed, 1, 2);
             let submit = |class| {
                 pool.submit_with(TaskOptions::new().class(class), || ())

@@ -12,11 +12,11 @@ use crate::clock::Time;
 const QUICK_RUN: Time = 50_000;
 
 /// A submitter that is away for this long, and not for quick tasks, has lost by yielding.
-const LOST: Time = 500_000;
+const LOST: Time = 1_000_000;
 
 /// How many wake-ups are plain after such a loss. It is a count, and not a time, so that the share
-/// of callers who wait for one stays far below 1% at any rate.
-const PENALTY: u32 = 1000;
+/// of callers who wait for one stays well below 1% at any rate.
+const PENALTY: u32 = 300;
 
 #[derive(Default)]
 pub(crate) struct Handover {
