@@ -58,7 +58,8 @@ impl Groups {
         connection: impl Future<Output = T> + Send + 'static,
     ) -> Option<T> {
         let Some(group) = (self.0.iter()).min_by_key(|it| Arc::strong_count(&it.members)) else {
-            return Some(connection.await);
+            // Boxed, or each connection in a group would keep the room for it.
+            return Some(Box::pin(connection).await);
         };
         let _member = group.members.clone();
         let (connection, stop) = abortable(Box::pin(connection));
