@@ -17,8 +17,8 @@ _UNITS: dict[Metric, str] = {
 }
 # What a row adds to its workload's title, where our server is not the default one.
 _VARIANTS = {
-    "penstock-async": "as an async handler",
-    "penstock-async-tokio": "as an async handler on tokio's timer",
+    "penstock-async": "made async",
+    "penstock-async-tokio": "made async, on tokio's timer",
     "penstock-auto": "on `auto`",
     "penstock-hessian": "`dubbo://`, Hessian2",
     "penstock-protobuf": "`dubbo://`, protobuf",
