@@ -27,14 +27,14 @@ impl Dispatcher {
     /// Refuses new calls from now on, but for those to the provider's own services, and closes
     /// the streams that are being kept open.
     pub(crate) fn begin_draining(&self) {
-        self.server().shutdown.cancel();
-        for export in &self.router.exports {
+        let exports = &self.router.exports;
+        for export in exports {
             export.in_flight.begin_draining(!export.is_built_in);
-            export
-                .in_flight
-                .calls()
-                .iter()
-                .for_each(|call| call.close_for_shutdown());
+        }
+        // Only now, since it tells handlers that no call is taken any more.
+        self.server().shutdown.cancel();
+        for call in exports.iter().flat_map(|export| export.in_flight.calls()) {
+            call.close_for_shutdown();
         }
     }
 

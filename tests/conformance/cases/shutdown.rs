@@ -1,7 +1,7 @@
 //! Graceful shutdown.
 
 use penstock_proto::wire::Refusal;
-use penstock_provider::{Cancellation, Code};
+use penstock_provider::{CallContext, Cancellation, Code};
 use penstock_tests::{eventually, soon};
 
 use crate::cell::Cell;
@@ -42,15 +42,16 @@ pub async fn a_call_that_crosses_the_shutdown_is_refused_as_draining(cell: Cell)
     // Holds the call between its connection and its admission.
     let setup = setup.layer(move |request| {
         let journal = journal.clone();
+        let context = request.extensions().get::<CallContext>().unwrap().clone();
         async move {
             journal.hold(&Cancellation::new()).await;
+            context.shutdown().cancelled().await;
             Ok(request)
         }
     });
     let rig = setup.start().await;
     let late = rig.occupy().await;
     let done = rig.handle().shutdown();
-    until_offline(&rig).await;
     rig.journal.open_gate();
     let refused = late.outcome().await;
     refused.assert_refused(Refusal::Draining, "shutting down");
