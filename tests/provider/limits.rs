@@ -3,7 +3,7 @@
 use penstock_examples::lab::v1::Payload;
 use penstock_proto::wire::Refusal;
 use penstock_provider::Code;
-use penstock_tests::soon;
+use penstock_tests::{eventually, soon};
 use prost::Message;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
@@ -87,7 +87,7 @@ async fn max_header_size() {
 async fn max_streams_is_announced_and_shared() {
     let rig = Rig::lab("max_streams = 8", "").await;
     let running = rig.occupy(6).await;
-    assert_eq!(rig.client.max_streams(), 8);
+    eventually("the SETTINGS frame", || rig.client.max_streams() == 8).await;
     assert_refused(&rig.gated().status().await, Refusal::Shed, "`max_streams`");
     let other = Client::connect(rig.provider.address()).await;
     other.call::<()>("Echo", &()).await.unwrap();

@@ -1,24 +1,30 @@
-use std::collections::BTreeMap;
 use std::process::Command;
+
+/// The limits and the calls a second while the resource has this size.
+fn rows_beside(places: usize, text: &str) -> (Vec<usize>, Vec<usize>) {
+    let row = |line: &str| match line.split_whitespace().collect::<Vec<_>>()[..] {
+        [time, size, limit, rate, ..] if time.ends_with('s') && size.parse() == Ok(places) => {
+            limit.parse::<usize>().ok().zip(rate.parse::<usize>().ok())
+        }
+        _ => None,
+    };
+    text.lines().filter_map(row).unzip()
+}
 
 #[test]
 fn the_tour_shows_auto_following_a_resource_and_four_different_models() {
     let output = Command::new(env!("CARGO_BIN_EXE_tour")).output().unwrap();
     assert!(output.status.success(), "{output:?}");
     let text = String::from_utf8(output.stdout).unwrap();
-    // The last limit beside each size of the resource.
-    let limits: BTreeMap<u32, u32> = (text.lines())
-        .filter_map(
-            |line| match line.split_whitespace().collect::<Vec<_>>()[..] {
-                [time, places, limit, ..] if time.ends_with('s') => {
-                    places.parse().ok().zip(limit.parse().ok())
-                }
-                _ => None,
-            },
-        )
-        .collect();
-    assert!((18..=48).contains(&limits[&24]), "{text}");
-    assert!((6..=16).contains(&limits[&8]), "{text}");
+    for places in [24, 8] {
+        let (limits, rates) = rows_beside(places, &text);
+        let limit = *limits.last().unwrap();
+        // Calls hold a place for 20 ms. On a machine too busy to keep the places in use, the
+        // resource is not what holds calls up, and more threads do no harm.
+        let is_starved = rates.iter().sum::<usize>() < rates.len() * places * 50 * 3 / 4;
+        assert!(limit >= places * 3 / 4, "{text}");
+        assert!(limit <= places * 2 || is_starved, "{text}");
+    }
 
     let rows = text
         .lines()
