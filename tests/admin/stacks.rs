@@ -70,8 +70,11 @@ async fn stuck_threads_are_grouped_by_place_and_feel_nothing() {
     let flag = is_over.clone();
     let _spin = pool.submit(move || while !flag.load(Ordering::Relaxed) {});
 
-    let has_settled =
-        |it: &Value| shows(it, 3, "wait_for_the_others") && shows(it, 2, "wait_for_the_database");
+    let has_settled = |it: &Value| {
+        shows(it, 3, "wait_for_the_others")
+            && shows(it, 2, "wait_for_the_database")
+            && it["groups"].as_array().unwrap().len() >= 3
+    };
     let dump = admin.until("/api/stacks", has_settled).await;
     is_over.store(true, Ordering::Relaxed);
     barrier.wait();
