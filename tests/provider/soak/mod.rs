@@ -97,7 +97,7 @@ async fn a_mixed_load_is_accounted_for_and_leaks_nothing() {
     // The export that goes message by message has a pool of its own.
     let elsewhere = [Kind::UploadByMessage, Kind::ChatByMessage];
     let refused = count(&|kind, end| end == End::Refused && !elsewhere.contains(&kind));
-    assert!(ran > 0 && refused > 0 && count(&|_, end| end == End::Batched) > 0);
+    assert!(ran > 0 && count(&|_, end| end == End::Batched) > 0);
     assert!(
         (ran..=ran + unknown).contains(&seen.jobs_started),
         "{seen:?}"
@@ -116,6 +116,8 @@ async fn a_mixed_load_is_accounted_for_and_leaks_nothing() {
     })
     .await;
     assert_refused(&start(0).status().await, Refusal::Exhausted, "EXHAUSTED");
+    // The load may have met no full pool, but this call has.
+    assert_eq!(inspect(&client).await.rejected, seen.rejected + 1);
     client
         .call::<()>("/lab.v1.Control/Open", &"gate".to_owned())
         .await
